@@ -1,0 +1,1 @@
+"""Company facts for each lead's domain."""

@@ -1,0 +1,1 @@
+"""Files and request bodies into submissions, and submissions into leads."""

@@ -1,0 +1,1 @@
+"""The lead, its states, normalising, validation and identity. No I/O."""

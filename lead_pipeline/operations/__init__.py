@@ -1,0 +1,1 @@
+"""What an operator asks of the store: the books, status, traces and exports."""

@@ -1,0 +1,1 @@
+"""All outside work: one queue, one retry policy, one replay."""

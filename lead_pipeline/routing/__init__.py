@@ -1,0 +1,1 @@
+"""What happens to a scored lead: owner, approval, CRM, handoff and follow-up."""

@@ -1,0 +1,1 @@
+"""Intent and fit, from the user's rules."""

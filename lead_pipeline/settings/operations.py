@@ -1,0 +1,7 @@
+"""[operations]: backups and retention."""
+
+from lead_pipeline.settings.section import Section
+
+
+class Operations(Section):
+    pass

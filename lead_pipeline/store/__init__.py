@@ -1,0 +1,1 @@
+"""The data folder, the DuckDB file, its lock, the audit log and the journal."""

@@ -29,6 +29,7 @@ class Intake(Section):
     source: str | None = None
     mapping: FieldMapping = {}  # noqa: RUF012
     encoding: str | None = None
+    sheet: str | None = None
 
     @property
     def is_added_form(self) -> bool:

@@ -31,9 +31,7 @@ class Meaning(NamedTuple):
     field: str
 
 
-def recognise(
-    headers: Sequence[str], samples: Sequence[Sequence[str]], overrides: FieldMapping
-) -> FieldMapping:
+def recognise(headers: Sequence[str], samples: Sequence[Sequence[str]], overrides: FieldMapping) -> FieldMapping:
     """Each field's headers, best first. `samples` are some rows, which settle what a header leaves open.
 
     An override replaces recognition for its field, unless none of the headers that it names is there.
@@ -76,12 +74,13 @@ def find_headers(wanted: Sequence[str], headers: Sequence[str]) -> list[str]:
 
 
 def address_columns(headers: Sequence[str], samples: Sequence[Sequence[str]]) -> list[str]:
-    """The columns that hold email addresses, but for those that say they are somebody else's."""
+    """The columns that hold email addresses, but for those whose header says they are something else."""
     return [
         header
         for index, header in enumerate(headers)
         if _mostly(is_address, [row[index] for row in samples if index < len(row) and row[index].strip()])
         and spellings().decoys.isdisjoint(words_in(header))
+        and not _is_named(header)
     ]
 
 
@@ -97,6 +96,11 @@ def is_phone_number(cell: str) -> bool:
 def meaning_of(header: str) -> Meaning | None:
     """What a header says by itself."""
     return _meaning_of(header) if len(header) <= _MAX_HEADER_LENGTH else None
+
+
+def _is_named(header: str) -> bool:
+    meaning = meaning_of(header)
+    return meaning is not None and meaning.certainty is Certainty.NAMED
 
 
 @lru_cache(maxsize=8192)
@@ -215,12 +219,10 @@ def _without_flags(headers: list[str], values: Callable[[str], list[str]]) -> li
 def _read_name_as_missing_part(mapping: FieldMapping, values: Callable[[str], list[str]]) -> None:
     """Beside "Prénom", "Nom" is the last name; beside "Apellidos", "Nombre" is the first."""
     present = [part for part in NAME_PARTS if mapping.get(part)]
-    if len(present) != 1 or not mapping.get("name"):
+    if len(present) != 1 or not mapping.get("name") or not _is_named(mapping["name"][0]):
         return
     name, part = mapping["name"][0], mapping[present[0]][0]
-    pairs = [
-        (whole, piece) for whole, piece in zip(values(name), values(part), strict=True) if whole and piece
-    ]
+    pairs = [(whole, piece) for whole, piece in zip(values(name), values(part), strict=True) if whole and piece]
     is_whole = any(piece.casefold() in whole.casefold() and " " in whole for whole, piece in pairs)
     if not is_whole and "full" not in words_in(name):
         missing = next(other for other in NAME_PARTS if other not in present)

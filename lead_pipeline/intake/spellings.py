@@ -20,6 +20,7 @@ class FieldSpellings:
     names: Phrases
     weak: Phrases
     mentions: Phrases
+    stems: Phrases
     allowed: Phrases  # all that a header naming this field may consist of
 
 
@@ -56,12 +57,12 @@ def spellings() -> Spellings:
     fillers = lists.pop("fillers")
     fields = {}
     for field, table in tables.items():
-        names, weak, mentions, extras = (
-            _phrases(table.get(key, "")) for key in ("names", "weak", "mentions", "extras")
+        names, weak, mentions, stems, extras = (
+            _phrases(table.get(key, "")) for key in ("names", "weak", "mentions", "stems", "extras")
         )
         if field in ("email", "phone"):
             extras |= lists["work"] | lists["spare"] | lists["personal"]
-        fields[field] = FieldSpellings(names, weak, mentions, names | weak | extras | fillers)
+        fields[field] = FieldSpellings(names, weak, mentions, stems, names | weak | extras | fillers)
     return Spellings(fields, small_print=small_print, **lists)
 
 

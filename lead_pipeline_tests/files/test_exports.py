@@ -42,3 +42,9 @@ def test_the_reading_says_how_the_file_was_read():
     assert german["columns"]["employee_count"] == ["Mitarbeiter"]
     scans = read(EXPORTS / "badge_scans.xlsx").reading
     assert (scans.format, scans.sheet, scans.other_sheets) == ("xlsx", "Leads", ["Summary"])
+
+
+@pytest.mark.parametrize("kind", ["xls", "ods"])
+def test_other_workbook_formats_read_as_xlsx_does(kind):
+    result = read(EXPORTS / "resaved" / f"badge_scans.{kind}")
+    assert (result.reading.format, result.records) == (kind, read(EXPORTS / "badge_scans.xlsx").records)

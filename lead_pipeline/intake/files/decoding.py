@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Generator
+from math import inf
 from pathlib import Path
 
 from lead_pipeline.errors import FileRefused
@@ -21,13 +22,13 @@ def encoding_of(path: Path, configured: str | None) -> str:
     # A file of rejected rows is UTF-8 and says so, whatever the intake's other files are.
     if configured and not opening.startswith(codecs.BOM_UTF8):
         return configured
-    match = from_bytes(_sample(path, opening), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    sample = _sample(path, opening)
+    readings = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    # The library ranks by resemblance to prose, which puts UTF-8 with an emoji in it below Cyrillic garble.
+    match = next((r for r in readings if "utf_8" in r.could_be_from_charset and b"\0" not in sample), None)
+    match = match or readings.best()
     if match is None:
-        raise (
-            not_text()
-            if b"\0" in opening
-            else _wrong_encoding("The file's encoding is not one we recognise.")
-        )
+        raise not_text()
     return codecs.lookup(match.encoding).name
 
 
@@ -54,10 +55,9 @@ def not_text() -> FileRefused:
 
 def _sample(path: Path, opening: bytes) -> bytes:
     """Whole lines for the library to judge. ASCII ones tell it nothing, however many of them come first."""
-    if len(opening) < _SAMPLE_BYTES and b"\0" in opening:
-        return opening
-    if (two_byte_line_end := max(opening.rfind(b"\n\0"), opening.rfind(b"\r\0"))) > 0:
-        return opening[: two_byte_line_end // 2 * 2]
+    if opening.count(0) > len(opening) // 8:  # two bytes to a character
+        line_end = max(opening.rfind(b"\n\0"), opening.rfind(b"\r\0"))
+        return opening[: line_end // 2 * 2] if line_end > 0 else opening
     sample = bytearray()
     with path.open("rb") as file:
         while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
@@ -67,7 +67,7 @@ def _sample(path: Path, opening: bytes) -> bytes:
                 if len(lines) > 1 and file.peek(1) and not block.endswith(b"\n"):
                     file.seek(-len(lines.pop()), 1)
                 sample += b"".join(line for line in lines if not line.isascii())
-    return bytes(sample)
+    return bytes(sample).replace(b"\0", b"")
 
 
 def _wrong_encoding(cause: str) -> FileRefused:

@@ -53,9 +53,7 @@ class Splitter:
                 start = end
                 continue
             cells = self._split_one_line(lines[start])
-            if max(map(len, cells)) > limits.MAX_CELL_LENGTH or (
-                row is None and not self._are_rows(span[1:])
-            ):
+            if max(map(len, cells)) > limits.MAX_CELL_LENGTH or (row is None and not self._are_rows(span[1:])):
                 raise limits.cell_too_long(self._rows_before + len(block.rows) + 1)
             block.problems[len(block.rows)] = STRAY_QUOTE
             block.rows.append(cells)
@@ -79,7 +77,7 @@ class Splitter:
         return start + taken
 
     def _read_leniently(self, lines: list[str], start: int) -> tuple[Row | None, int]:
-        """A row (None if a cell is over the limit) and its end, which is past the lines if a quote stays open."""
+        """A row (None if a cell is too long) and its end, which is past the lines if a quote stays open."""
         reader = self._reader([*lines[start:], ""], strict=False)
         try:
             return next(reader), start + reader.line_num
@@ -98,9 +96,7 @@ class Splitter:
         if self._shape is None or len(lines) < 2:
             return False
         width = self._shape.width
-        if len(row) == width > 1 and not any(
-            self._delimiter in cell for cell in row if "\n" in cell or "\r" in cell
-        ):
+        if len(row) == width > 1 and not any(self._delimiter in cell for cell in row if "\n" in cell or "\r" in cell):
             return False
         alone = [self._split_one_line(line) for line in lines if line.strip()]
         for cells in alone:
@@ -125,9 +121,7 @@ class Splitter:
         return [quoted.replace('""', '"') or plain for quoted, plain in cells]
 
     def _reader(self, lines: list[str], strict: bool) -> "_csv.Reader":
-        return csv.reader(
-            lines, delimiter=self._delimiter, strict=strict, skipinitialspace=self._skips_spaces
-        )
+        return csv.reader(lines, delimiter=self._delimiter, strict=strict, skipinitialspace=self._skips_spaces)
 
 
 @cache

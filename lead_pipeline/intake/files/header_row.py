@@ -8,6 +8,7 @@ from lead_pipeline.intake.files import limits
 from lead_pipeline.intake.files.blocks import Row, filled_cells
 from lead_pipeline.intake.files.rejected_rows import added_columns, as_first_exported
 from lead_pipeline.intake.headers import is_address, is_phone_number, recognise
+from lead_pipeline.intake.spellings import spellings
 from lead_pipeline.leads.fields import FieldMapping
 from lead_pipeline.settings.intakes import Intake
 
@@ -38,12 +39,11 @@ def contact_fields(intake: Intake) -> tuple[str, ...]:
 
 
 def contact_word(intake: Intake) -> re.Pattern[str]:
-    """A quick test, on lower-case text, that spares nearly every row without a contact the search for headers."""
-    mapped = [name.casefold() for field in contact_fields(intake) for name in intake.mapping.get(field, ())]
-    stems = ["mail", "courriel", "corre", "post", "mejl", "почта"]
-    if "phone" in contact_fields(intake):
-        stems += ["phon", "tel", "mobi", "cell"]
-    return re.compile("|".join(map(re.escape, stems + mapped)))
+    """A quick test on lower-case text. It spares most rows the search for headers."""
+    stems: set[str] = set()
+    for field in contact_fields(intake):
+        stems |= spellings().fields[field].stems | {name.casefold() for name in intake.mapping.get(field, ())}
+    return re.compile("|".join(map(re.escape, sorted(stems))))
 
 
 def read_header(cells: Row, following: list[Row], intake: Intake) -> Header:
@@ -92,7 +92,7 @@ def _best_rival(head: list[Row], first: int, intake: Intake) -> int:
 
 
 def _first_row_of_labels(head: list[Row]) -> int | None:
-    """With no header that we know: the first row that is about as full as the rest, if it holds only labels."""
+    """With no header that we know: the first row about as full as the rest, if it holds only labels."""
     widths = Counter(len(filled_cells(row)) for row in head)
     del widths[0]
     usual = max(widths, key=lambda width: (widths[width], width), default=0)

@@ -28,29 +28,29 @@ def workbook_too_large() -> FileRefused:
 def sheet_too_large() -> FileRefused:
     return FileRefused(
         "sheet_too_large",
-        f"A sheet needs more than {MAX_WORKBOOK_MEMORY_BYTES // MIB} MB of memory. If it holds a stray cell far "
-        "from the rest (Ctrl+End finds it), delete that. Otherwise save the sheet of leads as CSV.",
+        f"A sheet needs more than {MAX_WORKBOOK_MEMORY_BYTES // MIB} MB of memory. If it holds a "
+        "stray cell far from the rest (Ctrl+End finds it), delete that. Otherwise save the sheet of leads as CSV.",
     )
 
 
 def too_many_columns() -> FileRefused:
     return FileRefused(
         "too_many_columns",
-        f"The file has more than {MAX_COLUMNS:,} columns. Delete those that you don't need, and any stray cell "
-        "far to the right.",
+        f"The file has more than {MAX_COLUMNS:,} columns. Delete those that you don't need, and any "
+        "stray cell far to the right.",
     )
 
 
 def cell_too_long(row: int) -> FileRefused:
     return FileRefused(
         "cell_too_long",
-        f"Row {row:,} has a cell of more than {MAX_CELL_LENGTH:,} characters, or a quote that is never closed. "
-        "Correct or delete that cell.",
+        f"Row {row:,} has a cell of more than {MAX_CELL_LENGTH:,} characters, or a quote that is "
+        "never closed. Correct or delete that cell.",
     )
 
 
 def line_too_long() -> FileRefused:
     return FileRefused(
         "line_too_long",
-        f"The file has a line of more than {MAX_LINE_LENGTH:,} characters. Export it as CSV, one lead to a line.",
+        f"The file has a line of more than {MAX_LINE_LENGTH:,} characters. Export it again as CSV.",
     )

@@ -27,21 +27,16 @@ def is_small_print(row: Row) -> bool:
     first, *rest = filled_cells(row)
     if is_address(first) or len(first) > _LONGEST_NOTE:
         return False
-    if rest and squeeze(first) in spellings().totals:
-        # Total is a company too.
-        return all(_FIGURE.fullmatch(cell) and not is_phone_number(cell) for cell in rest)
+    # Total is a company too, so the rest must be figures.
+    if rest and all(map(_FIGURE.fullmatch, rest)) and squeeze(first) in spellings().totals:
+        return not any(map(is_phone_number, rest))
     is_label = len(rest) == 1 and first.endswith(":")
     return (is_label or not rest) and row[0].strip() == first and bool(spellings().small_print.search(first))
 
 
 def is_lone_text(row: Row) -> bool:
     """Text in the first cell and nothing else: a title, or a lead of whom we know only a name."""
-    return (
-        len(filled_cells(row)) == 1
-        and bool(row[0].strip())
-        and "@" not in row[0]
-        and not is_phone_number(row[0])
-    )
+    return len(filled_cells(row)) == 1 and bool(row[0].strip()) and "@" not in row[0] and not is_phone_number(row[0])
 
 
 def names_staff(title: Row) -> bool:
@@ -51,7 +46,7 @@ def names_staff(title: Row) -> bool:
 
 
 def footer_start(asides: list[Aside]) -> int:
-    """Where the footer begins among the last rows. Plain lines belong to it only in a block with small print."""
+    """Where the footer begins. Plain lines belong to it only in a block that has small print."""
     first = next((index for index, aside in enumerate(asides) if aside.is_small_print), None)
     if first is None:
         return len(asides)

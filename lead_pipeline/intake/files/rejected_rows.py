@@ -14,7 +14,5 @@ def added_columns(header: Row) -> tuple[int, ...]:
 
 def as_first_exported(row: Row, added: tuple[int, ...]) -> Row:
     return [
-        cell[1:] if cell.startswith(_GUARDED_FORMULAS) else cell
-        for index, cell in enumerate(row)
-        if index not in added
+        cell[1:] if cell.startswith(_GUARDED_FORMULAS) else cell for index, cell in enumerate(row) if index not in added
     ]

@@ -47,6 +47,7 @@ class Sorter:
         self._delimiter = choice.table.delimiter or ","
         self._asides: list[notes.Aside] = []
         self._after_empty_row = False
+        self._leads_above_header = False
         self._previous_row: Row = []
         self._first_number, header = self._first_section_of_leads(choice)
         self._staff_from = choice.header_index if header is not choice.header else self._first_number
@@ -70,7 +71,8 @@ class Sorter:
         self._enter(choice.header)
         if first and notes.names_staff(head[first - 1]):
             for index in range(first + 1, len(head)):
-                if not notes.names_staff(head[index - 1]) and self._names_columns(head[index]):
+                title = head[index - 1]
+                if len(filled_cells(title)) == 1 and not notes.names_staff(title) and self._names_columns(head[index]):
                     return index + 1, read_header(head[index], head[index + 1 :], self._intake)
         return first + 1, choice.header
 
@@ -116,14 +118,25 @@ class Sorter:
             if len(row) != width or (problems and index in problems):
                 return index
             # A space may make it a sentence that ends in an address.
-            if (email is None or "@" not in row[email] or " " in row[email]) and not self._has_contact(row):
+            if (email is None or "@" not in row[email] or " " in row[email]) and not self._is_record(row):
                 return index
         return len(rows)
 
+    def _is_record(self, row: Row) -> bool:
+        """Whether a row has a contact, or is too full for a note and has nothing of a header about it."""
+        if self._has_contact(row):
+            return True
+        cells = filled_cells(row)
+        if len(cells) < 3 or cells[0].casefold() in self._labels or cells[-1].casefold() in self._labels:
+            return False
+        return not self._contact_word.search("\t".join(cells).casefold()) and not notes.is_small_print(cells)
+
     def _has_contact(self, row: Row) -> bool:
-        return any(is_address(row[column]) for column in self._emails if column < len(row)) or any(
-            is_phone_number(row[column]) for column in self._phones if column < len(row)
-        )
+        for columns, is_contact in ((self._emails, is_address), (self._phones, is_phone_number)):
+            for column in columns:
+                if column < len(row) and row[column] and is_contact(row[column]):
+                    return True
+        return False
 
     def _sort_row_above_header(self, number: int, row: Row, problem: str | None) -> Iterator[Run]:
         cells = filled_cells(row)
@@ -131,8 +144,9 @@ class Sorter:
             self.skipped[EMPTY] += 1
         elif number >= self._staff_from and self._staff_from < self._first_number:
             self.skipped[OTHER_SECTION] += 1
-        elif self._has_contact(row) and not cells[0].endswith(":"):
+        elif self._leads_above_header or (self._has_contact(row) and not cells[0].endswith(":")):
             # Sorting a sheet can leave its header among the leads.
+            self._leads_above_header = True
             yield self._record(number, row, problem)
         else:
             self.skipped[NOTE] += 1
@@ -162,9 +176,7 @@ class Sorter:
         cells = filled_cells(row)
         if {cell.lstrip("\ufeff").casefold() for cell in cells} == self._labels:
             return True
-        named = (
-            fields_named(row, self._intake) if self._contact_word.search("\t".join(cells).casefold()) else 0
-        )
+        named = fields_named(row, self._intake) if self._contact_word.search("\t".join(cells).casefold()) else 0
         return (named > 2 or named == len(cells) > 1) and not any(map(is_phone_number, cells))
 
     def _leads_go_on(self, row: Row, following: list[Row]) -> bool:
@@ -187,7 +199,7 @@ class Sorter:
         self._in_other_section = is_staff
 
     def _settle_asides(self, start: int, kind: str) -> Iterator[Run]:
-        """The asides from `start` on are of this kind. Those before it are records, unless they are small print."""
+        """Asides from `start` on are of this kind. Earlier ones are records, unless they are small print."""
         asides, self._asides = self._asides, []
         for index, aside in enumerate(asides):
             if index >= start or aside.is_small_print:

@@ -30,7 +30,7 @@ def open_tables(path: Path, encoding: str | None = None, sheet: str | None = Non
 
 
 def read_table(path: Path) -> Iterator[list[str]]:
-    """Every row of a text file or of the first sheet that has any, empty rows too, so that they can be numbered.
+    """Every row of a text file or of the first filled sheet. Empty ones too, so rows can be numbered.
 
     There is nowhere to reject a row to, so a stray quote refuses the file.
     """
@@ -48,8 +48,6 @@ def _sound_rows(table: Table, shape: Shape) -> Iterator[list[str]]:
     rows_before = 0
     for block in table.blocks(shape):
         for index, code in block.problems.items():
-            raise FileRefused(
-                code, f'Row {rows_before + index + 1:,} has a stray quote ("). Close or remove it.'
-            )
+            raise FileRefused(code, f'Row {rows_before + index + 1:,} has a stray quote ("). Close or remove it.')
         rows_before += len(block.rows)
         yield from block.rows

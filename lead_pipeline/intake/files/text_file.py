@@ -19,6 +19,7 @@ _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNOREC
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 _OTHER_FORMAT = re.compile(r'\s*(?:%PDF|\{\\rtf|<[?!a-z]|\[?\s*\{\s*"|BEGIN:VCARD)', re.IGNORECASE)
 _TRIAL_LINES = 100
+_TRIAL_LINE_LENGTH = 100_000  # under the cell limit, since the wrong separator makes a line one cell
 
 
 def open_text(path: Path, configured_encoding: str | None) -> Table:
@@ -45,14 +46,14 @@ def open_text(path: Path, configured_encoding: str | None) -> Table:
 
 def _plausibility(opening: str, delimiter: str) -> tuple[int, int]:
     """The right separator gives the most known headers or, failing that, the most rows of one width."""
-    lines = [line[:100_000] for line in islice(StringIO(opening, newline=""), _TRIAL_LINES)]
+    lines = [
+        line[:_TRIAL_LINE_LENGTH].rstrip("\r\n") + "\n" for line in islice(StringIO(opening, newline=""), _TRIAL_LINES)
+    ]
     rows = [row for block in Splitter(delimiter, None).blocks(["".join(lines)]) for row in block.rows]
     known = 0
     for row in rows:
         meanings = filter(None, map(meaning_of, row[:MAX_COLUMNS]))
-        known = max(
-            known, len({meaning.field for meaning in meanings if meaning.certainty is Certainty.NAMED})
-        )
+        known = max(known, len({meaning.field for meaning in meanings if meaning.certainty is Certainty.NAMED}))
         if known > 2:
             break
     widths = Counter(len(row) for row in rows if len(row) > 1)

@@ -88,6 +88,6 @@ def _sheet_blocks(scratch: IO[bytes], start: int, _shape: Shape | None) -> Block
 def _damaged() -> FileRefused:
     return FileRefused(
         "workbook_damaged",
-        "The file can't be opened as a workbook: it is damaged, cut short or another kind of document. "
-        "Download it again, or save it as CSV.",
+        "The file can't be opened as a workbook: it is damaged, cut short, another kind of document, "
+        "or has a stray cell very far from the rest. Download it again, or save it as CSV.",
     )

@@ -10,9 +10,11 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import orjson
 from python_calamine import (
+    CalamineError,
     CalamineWorkbook,
     CellError,
     PasswordError,
@@ -51,7 +53,8 @@ def _write_rows(workbook: CalamineWorkbook, name: str) -> None:
     if sheet.start is None:
         return
     rows = sheet.iter_rows(preserve_errors=True)
-    while block := list(islice(rows, _BLOCK_CELLS // sheet.width + 1)):
+    block: list[Any]
+    while block := list(islice(rows, _BLOCK_CELLS // (sheet.start[1] + sheet.width) + 1)):
         _write([[cell if type(cell) is str else cell_text(cell) for cell in row] for row in block])
 
 
@@ -69,6 +72,8 @@ def main(path: str, memory_bytes: str, only: str | None = None) -> None:
         sys.exit(EXIT_PASSWORD)
     except MemoryError:
         sys.exit(EXIT_MEMORY)
+    except CalamineError as error:
+        sys.exit(EXIT_MEMORY if "limit exceeded" in str(error) else 1)
 
 
 if __name__ == "__main__":

@@ -24,12 +24,15 @@ def encoding_of(path: Path, configured: str | None) -> str:
         return configured
     sample = _sample(path, opening)
     readings = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
-    # The library ranks by resemblance to prose, which puts UTF-8 with an emoji in it below Cyrillic garble.
-    match = next((r for r in readings if "utf_8" in r.could_be_from_charset and b"\0" not in sample), None)
-    match = match or readings.best()
-    if match is None:
+    best = readings.best()
+    if best is None:
         raise not_text()
-    return codecs.lookup(match.encoding).name
+    # The library ranks by resemblance to prose, which a few names lack. Valid UTF-8 is no accident,
+    # and a tie goes to the commonest legacy encoding.
+    mess = {name: reading.chaos for reading in readings for name in reading.could_be_from_charset}
+    if "utf_8" in mess and b"\0" not in sample:
+        return "utf-8"
+    return "cp1252" if mess.get("cp1252", inf) <= best.chaos else codecs.lookup(best.encoding).name
 
 
 def text_blocks(path: Path, encoding: str) -> Generator[str, None, None]:

@@ -6,6 +6,7 @@ the process, past any `except`, when a far-away cell makes that too large.
 
 import resource
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
@@ -52,8 +53,7 @@ def _write_rows(workbook: CalamineWorkbook, name: str) -> None:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return
-    rows = sheet.iter_rows(preserve_errors=True)
-    block: list[Any]
+    rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
     while block := list(islice(rows, _BLOCK_CELLS // (sheet.start[1] + sheet.width) + 1)):
         _write([[cell if type(cell) is str else cell_text(cell) for cell in row] for row in block])
 

@@ -1,5 +1,6 @@
 """What a submission can say about a person, and how its columns map to that."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 FIELDS = (
@@ -50,3 +51,8 @@ def unused_headers(headers: Sequence[str], mapping: FieldMapping) -> list[str]:
     """The columns to keep beside the fields: those we don't know, and a field's spare ones."""
     used = {columns[0] for columns in mapping.values() if columns}
     return [header for header in headers if header not in used]
+
+
+def column_key(header: str) -> str:
+    """The name that rules and the sheet use for a column: "Lead Status" is `lead_status`."""
+    return re.sub(r"[\W_]+", "_", header.casefold()).strip("_") or header

@@ -18,9 +18,7 @@ def normalise(fields: Mapping[str, list[str]], region: str | None, default_sourc
     hosts = [email and email.rpartition("@")[2] for email in emails]
     phones = [normalise_phone(text, region) if text else ("", None) for text in fields["phone"]]
     counts = [read_headcount(text) if text else None for text in fields["employee_count"]]
-    keys = [
-        email if typed else e164 for email, typed, (_, e164) in zip(emails, fields["email"], phones, strict=True)
-    ]
+    keys = [email if typed else e164 for email, typed, (_, e164) in zip(emails, fields["email"], phones, strict=True)]
     return {
         **fields,
         "lead_id": [key and lead_id_for(key) for key in keys],

@@ -27,7 +27,7 @@ class Settings(Section):
     public_url: Annotated[str, StringConstraints(pattern=r"^https?://[^/\s]+\S*$")] | None = None
     intakes: dict[IntakeName, Intake] = Field(default={}, validate_default=True)
     receiver: Receiver = Field(default_factory=Receiver)
-    providers: list[Provider] = Field(default=[{"kind": "file"}], validate_default=True)  # type: ignore[list-item]
+    providers: list[Provider] = Field(default=[{"kind": "file"}], validate_default=True)
     enrichment: Enrichment = Field(default_factory=Enrichment)
     retries: Retries = Field(default_factory=Retries)
     routing: Routing = Field(default_factory=Routing)

@@ -1,0 +1,112 @@
+"""Short transactions on the one DuckDB file, which admits one process at a time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+import duckdb
+
+from lead_pipeline.errors import StoreError
+from lead_pipeline.store import sql
+from lead_pipeline.store.folder import DataFolder
+from lead_pipeline.store.locks import LIVE, Lane, fair
+from lead_pipeline.store.schema import FORMAT_VERSION, format_version, migrate
+
+# Work goes through in batches of one row group, so a commit never rewrites more than it added.
+BATCH_ROWS = 16_384
+OUTSIDER_PATIENCE_SECONDS = 30.0
+
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def scratch_database(spill_to: str = "") -> sql.Db:
+    """An empty in-memory database that never downloads an extension."""
+    return duckdb.connect(config={**_OFFLINE, "memory_limit": "600MB", "temp_directory": spill_to})
+
+
+@cache
+def _engine(folder: DataFolder) -> sql.Db:
+    """Attaching the file to a running engine is ten times quicker than opening it."""
+    return scratch_database(str(folder / "spill"))
+
+
+@contextmanager
+def transaction(folder: DataFolder, lane: Lane = LIVE) -> Iterator[sql.Db]:
+    """Hold the store, and commit on leaving. Keep it short, never nest it, and make no network call inside."""
+    with fair(folder.locks, "store", lane), _attach(folder) as db:
+        db.begin()
+        yield db
+        db.commit()
+
+
+def prepare_store(folder: DataFolder) -> None:
+    """Create the store or bring it up to this version's format. A newer one is refused, untouched."""
+    with fair(folder.locks, "store", LIVE):
+        if not folder.store.exists():
+            _create(folder)
+        with _attach(folder, "READ_ONLY") as db:
+            version = format_version(db)
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"{folder.store} has format {version}, and this version of lead-pipeline reads up to "
+                f"{FORMAT_VERSION}. Upgrade lead-pipeline. The store was not changed."
+            )
+        if version < FORMAT_VERSION:
+            with _attach(folder) as db:
+                migrate(db)
+
+
+def _create(folder: DataFolder) -> None:
+    if any((folder / "backups").glob("[!.]*")):
+        raise StoreError(
+            f"{folder.store} is missing, but {folder / 'backups'} holds backups. Run `lead-pipeline restore FILE`, "
+            "or move the backups away to start afresh."
+        )
+    draft = folder / ".new.duckdb"
+    for leftover in folder.root.glob(f"{draft.name}*"):
+        leftover.unlink()
+    with _engine(folder).cursor() as db:
+        db.execute(f"ATTACH {sql.text(draft)} AS draft (STORAGE_VERSION 'v1.2.0'); USE draft")
+        migrate(db)
+        db.execute("USE memory; DETACH draft")
+    draft.replace(folder.store)
+
+
+@contextmanager
+def _attach(folder: DataFolder, options: str = f"ROW_GROUP_SIZE {BATCH_ROWS}") -> Iterator[sql.Db]:
+    if not folder.store.exists():
+        raise StoreError(f"{folder.store} is missing.")
+    engine = _engine(folder)
+    _open_file(engine, folder, options)
+    try:
+        with engine.cursor() as db:
+            db.execute("USE store")
+            yield db
+    finally:
+        try:
+            engine.execute("DETACH store")
+        except duckdb.Error:
+            # A full disk leaves the engine unusable. What was committed is in the write-ahead log.
+            _engine.cache_clear()
+            with suppress(duckdb.Error):
+                engine.close()
+
+
+def _open_file(engine: sql.Db, folder: DataFolder, options: str) -> None:
+    give_up = time.monotonic() + OUTSIDER_PATIENCE_SECONDS
+    while True:
+        try:
+            engine.execute(f"ATTACH {sql.text(folder.store)} AS store ({options})")
+            return
+        except duckdb.Error as error:
+            if "lock" not in str(error).lower().replace("block", ""):
+                raise StoreError(
+                    f"{folder.store} can't be opened ({error}). If it is damaged, run `lead-pipeline restore FILE`."
+                ) from None
+            if time.monotonic() > give_up:
+                raise StoreError(
+                    f"Another program has {folder.store} open. Close it, and query a backup or an export "
+                    "instead. Nothing is lost in the meantime."
+                ) from None
+            time.sleep(0.1)

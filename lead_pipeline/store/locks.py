@@ -1,0 +1,55 @@
+"""Locks between processes and threads. The operating system releases them when their holder dies."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Literal
+
+# Requests and people are live; files and backfills are bulk.
+Lane = Literal["live", "bulk"]
+LIVE: Lane = "live"
+BULK: Lane = "bulk"
+
+_BULK_PATIENCE_SECONDS = 1.0
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def is_held(path: Path) -> bool:
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def job_lock(locks: Path, lane: Lane) -> Path:
+    """Held for the length of a run, so that each lane has one run at a time."""
+    return locks / f"{lane}-job"
+
+
+@contextmanager
+def fair(locks: Path, name: str, lane: Lane) -> Iterator[None]:
+    """A lock that starves nobody and favours live work.
+
+    The next in line holds a gate while it waits, so the holder can't take the lock straight back.
+    Bulk work lines up one at a time, and stands back for a moment while a live run is under way.
+    """
+    with ExitStack() as held:
+        with ExitStack() as waiting:
+            if lane == BULK:
+                waiting.enter_context(exclusive(locks / f"{name}-bulk-gate"))
+                give_up = time.monotonic() + _BULK_PATIENCE_SECONDS
+                while is_held(job_lock(locks, LIVE)) and time.monotonic() < give_up:
+                    time.sleep(0.02)
+            waiting.enter_context(exclusive(locks / f"{name}-gate"))
+            held.enter_context(exclusive(locks / name))
+        yield

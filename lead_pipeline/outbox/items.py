@@ -1,0 +1,97 @@
+"""Putting work into the outbox, and taking it out to send."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.store import sql
+from lead_pipeline.store.locks import Lane
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    service: str
+    is_delivery: bool = False  # a sheet, CRM or handoff write: while it is a dead letter, so is its lead
+
+
+class Item(NamedTuple):
+    item_id: int
+    kind: str
+    key: str
+    lead_no: int | None
+    payload: str | None
+
+
+def enqueue(db: sql.Db, rt: Runtime, kind: Kind, query: str, *, due_at: datetime | None = None) -> int:
+    """Queue a row for each `key`, `lead_no` and `payload` of a query, unless that key was ever queued before."""
+    db.execute(f"CREATE OR REPLACE TEMP TABLE queued AS SELECT key, lead_no::BIGINT AS lead_no, payload FROM ({query})")
+    first, last = db.execute("SELECT min(lead_no), max(lead_no) FROM queued").fetchall()[0]
+    # A key belongs to one lead or to none, so only those leads' items need to be searched.
+    nearby = "lead_no IS NULL" if first is None else f"lead_no BETWEEN {first} AND {last}"
+    now = rt.clock.now()
+    return int(
+        sql.one(
+            db,
+            f"""INSERT INTO outbox (kind, service, is_delivery, lane, created_at, due_at, key, lead_no, payload)
+            SELECT ?, ?, ?, ?, ?, ?, key, lead_no, payload FROM queued
+            ANTI JOIN (SELECT key FROM outbox WHERE kind = {sql.text(kind.name)} AND {nearby}) USING (key)
+            ORDER BY lead_no, key""",
+            *(kind.name, kind.service, kind.is_delivery, rt.lane, now, due_at or now),
+        )
+    )
+
+
+def enqueue_one(
+    db: sql.Db,
+    rt: Runtime,
+    kind: Kind,
+    key: str,
+    payload: str | None = None,
+    *,
+    lead_no: int | None = None,
+    due_at: datetime | None = None,
+) -> bool:
+    db.execute(
+        "CREATE OR REPLACE TEMP TABLE single AS SELECT ?::VARCHAR AS key, ?::BIGINT AS lead_no, ?::VARCHAR AS payload",
+        [key, lead_no, payload],
+    )
+    return bool(enqueue(db, rt, kind, "FROM single", due_at=due_at))
+
+
+def claim(db: sql.Db, rt: Runtime, service: str, limit: int) -> list[Item]:
+    """Record the intent to send what is due in this lane. Items that were already tried go first."""
+    now = rt.clock.now()
+    due = db.execute(
+        f"""SELECT item_id FROM outbox
+        WHERE due_at <= ? AND service = ? AND lane = ? AND state != 'sending'
+        ORDER BY state = 'dead', tries DESC, due_at, item_id LIMIT {limit:d}""",
+        [now, service, rt.lane],
+    ).fetchall()
+    if not due:
+        return []
+    claimed = sql.among(db, [item_id for (item_id,) in due]).format("item_id")
+    db.execute(f"UPDATE outbox SET state = 'sending', tried_at = ? WHERE {claimed}", [now])
+    items = db.execute(f"SELECT {', '.join(Item._fields)} FROM outbox WHERE {claimed} ORDER BY item_id")
+    return list(map(Item._make, items.fetchall()))
+
+
+def cancel(db: sql.Db, rt: Runtime, condition: str) -> None:
+    """Drop unfinished items that are no longer wanted."""
+    db.execute(
+        f"""UPDATE outbox SET state = 'cancelled', due_at = NULL, finished_at = ?, payload = NULL
+        WHERE finished_at IS NULL AND ({condition})""",
+        [rt.clock.now()],
+    )
+
+
+def next_due(db: sql.Db, lane: Lane) -> datetime | None:
+    """When this lane next has something to send, pauses and holds considered."""
+    return sql.one(
+        db,
+        f"""SELECT min(greatest(o.due_at, s.probe_at))
+        FROM (SELECT service, min(due_at) AS due_at FROM outbox
+            WHERE due_at IS NOT NULL AND lane = '{lane}' GROUP BY 1) o
+        LEFT JOIN services s USING (service) WHERE s.held_reason IS NULL""",
+    )

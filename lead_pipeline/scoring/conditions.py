@@ -1,0 +1,33 @@
+"""Checks a user's SQL condition before it is let near the store."""
+
+import duckdb
+
+from lead_pipeline.scoring.queries import holds
+from lead_pipeline.store import sql
+from lead_pipeline.store.database import scratch_database
+from lead_pipeline.store.schema import MIGRATIONS
+
+
+def empty_store() -> sql.Db:
+    """The store's tables without rows, in a database that can reach neither files nor the network."""
+    db = scratch_database()
+    db.execute("SET enable_external_access = false; SET lock_configuration = true")
+    for migration in MIGRATIONS.values():
+        db.execute(migration.read_text())
+    return db
+
+
+def problem_with(db: sql.Db, condition: str, table: str) -> str | None:
+    """What is wrong with a condition over a table's columns, if anything."""
+    try:
+        # Parsed bare as well as in brackets, so that it can't close ours and go on.
+        if len(db.extract_statements(f"SELECT 1 WHERE {condition}")) != 1:
+            return "it must be one condition"
+        if '"SUBQUERY"' in sql.one(db, f"SELECT json_serialize_sql({sql.text('SELECT ' + holds(condition))})"):
+            return "a condition can't hold a subquery"
+        result = db.execute(f"SELECT ({condition}\n) FROM {table} WHERE {holds(condition)}")
+        if str(result.description[0][1]) != "BOOLEAN":
+            return "it must be true or false, such as `budget > 0` or `phone IS NOT NULL`"
+    except duckdb.Error as error:
+        return " ".join(str(error).split("\n\nLINE")[0].split())
+    return None

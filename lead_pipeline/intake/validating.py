@@ -1,0 +1,94 @@
+"""The validation step: each submission becomes a rejection, a duplicate or a new lead."""
+
+from lead_pipeline.intake.judging import judge
+from lead_pipeline.intake.layout import Layout
+from lead_pipeline.intake.merging import merge_duplicates
+from lead_pipeline.outbox.batches import Batch, Worked, work_through
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.store import audit, pending, sql
+from lead_pipeline.store.lead_view import ANSWERS
+from lead_pipeline.store.pending import Step
+
+_ANSWERS = ", ".join(("lead_id", "intake", "channel", *ANSWERS, "extra"))
+
+# `judged` is a table from `judge`. A lead is numbered by its first valid submission.
+VERDICTS = """
+    WITH valid AS (SELECT lead_id, min(submission_no) AS first_no FROM judged WHERE reason IS NULL GROUP BY 1),
+    numbered AS (
+        SELECT lead_id, coalesce(known.lead_no, first_no) AS lead_no
+        FROM valid LEFT JOIN (SELECT lead_id, lead_no FROM people SEMI JOIN valid USING (lead_id)) known USING (lead_id)
+    )
+    SELECT submission_no,
+        CASE WHEN reason IS NOT NULL THEN 'VALIDATION_FAILED'
+             WHEN lead_no = submission_no THEN 'QUALIFIED' ELSE 'DUPLICATE' END AS state,
+        reason, if(reason IS NULL, lead_no, NULL) AS lead_no
+    FROM judged LEFT JOIN numbered USING (lead_id) ORDER BY submission_no"""
+
+
+def validate_pending(rt: Runtime) -> Worked:
+    worked = work_through(rt, Step.VALIDATE, _validate)
+    worked.add(merge_duplicates(rt).counts)
+    return worked
+
+
+def _validate(batch: Batch) -> dict[str, int]:
+    rt = batch.rt
+    with rt.transaction() as db:
+        submissions = db.sql(
+            f"""SELECT submission_no, received_at, intake, layout_id, cells, problem FROM submissions
+            WHERE {sql.among(db, batch.items).format("submission_no")}"""
+        ).to_arrow_table()
+        used = submissions["layout_id"].unique().to_pylist()
+        layouts = sql.tally(db, "FROM layouts WHERE layout_id IN (SELECT unnest(?::VARCHAR[]))", used)
+    if not layouts:  # erased or withdrawn since they were queued
+        with batch.finishing():
+            return {}
+    judged = judge(submissions, {layout_id: Layout.from_json(text) for layout_id, text in layouts.items()})
+    with batch.finishing() as (db, _):
+        db.register("judged", judged)
+        return _record_verdicts(db, rt)
+
+
+def _record_verdicts(db: sql.Db, rt: Runtime) -> dict[str, int]:
+    db.execute(f"CREATE TEMP TABLE decided AS {VERDICTS}")
+    both = "judged JOIN decided USING (submission_no)"
+    db.execute(
+        f"""INSERT INTO verdicts FROM decided;
+        INSERT INTO people BY NAME SELECT lead_no, received_at AS created_at, {_ANSWERS}
+        FROM {both} WHERE state = 'QUALIFIED' ORDER BY lead_no;
+        INSERT INTO answers BY NAME SELECT submission_no, lead_no, received_at, {_ANSWERS}
+        FROM {both} WHERE state != 'QUALIFIED' ORDER BY submission_no"""
+    )
+    audit.record_each(
+        db,
+        rt,
+        f"""SELECT CASE state WHEN 'QUALIFIED' THEN 'lead_created' WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END
+            AS event, lead_id, submission_no, decided.reason AS detail
+        FROM {both} ORDER BY submission_no""",
+    )
+    pending.add(db, Step.ENRICH, rt.lane, "SELECT lead_no FROM decided WHERE state = 'QUALIFIED'")
+    pending.add(db, Step.MERGE, rt.lane, "SELECT DISTINCT lead_no FROM decided WHERE state = 'DUPLICATE'")
+    _record_opt_outs(db, rt)
+    return sql.tally(
+        db,
+        """SELECT CASE state WHEN 'QUALIFIED' THEN 'inserted' WHEN 'DUPLICATE' THEN 'duplicates'
+            ELSE 'rejected: ' || reason END, count(*) FROM decided GROUP BY 1""",
+    )
+
+
+def _record_opt_outs(db: sql.Db, rt: Runtime) -> None:
+    """An opt-out counts even on a row that is rejected for something else."""
+    if not sql.one(db, "SELECT bool_or(opt_out) FROM judged"):
+        return
+    db.execute(
+        """CREATE TEMP TABLE opted_out AS
+        SELECT lead_id FROM judged WHERE opt_out AND lead_id IS NOT NULL EXCEPT SELECT lead_id FROM do_not_contact"""
+    )
+    db.execute("INSERT INTO do_not_contact SELECT lead_id, ?, 'opt_out_column' FROM opted_out", [rt.clock.now()])
+    audit.record_each(db, rt, "SELECT 'do_not_contact' AS event, lead_id, 'opt_out_column' AS detail FROM opted_out")
+    pending.add(
+        db,
+        Step.SCORE,
+        rt.lane,
+        "SELECT lead_no FROM people SEMI JOIN opted_out USING (lead_id) SEMI JOIN scores USING (lead_no)",
+    )

@@ -1,0 +1,1 @@
+"""One module per step. Every asset, check, job and schedule in this package is loaded."""

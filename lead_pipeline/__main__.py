@@ -1,0 +1,3 @@
+from lead_pipeline.cli.main import main
+
+main()

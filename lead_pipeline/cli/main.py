@@ -1,0 +1,47 @@
+"""The entry point."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lead_pipeline.cli import commands
+from lead_pipeline.cli.app import Data, app
+from lead_pipeline.cli.output import complain
+from lead_pipeline.errors import PipelineError, describe_safely
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("lead-pipeline", version("lead-pipeline"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    data: Data = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False,
+) -> None:
+    if data:
+        os.environ["LEAD_PIPELINE_DATA"] = str(Path(data).resolve())
+
+
+def main() -> None:
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}")
+    try:
+        app(prog_name="lead-pipeline")
+    except PipelineError as error:
+        complain(str(error))
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("LEAD_PIPELINE_DEBUG"):
+            raise
+        complain(f"Stopped by {describe_safely(error)}. Set LEAD_PIPELINE_DEBUG=1 to see the traceback.")
+        sys.exit(1)

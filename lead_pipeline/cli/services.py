@@ -43,7 +43,11 @@ def run_services(rt: Runtime, port: int, ui_port: int) -> None:
             raise PipelineError(
                 f"Port {service.port}, for the {service.name}, is in use. See `lead-pipeline up --help`."
             )
-    environment = {DATA_VARIABLE: str(rt.folder.root), "DAGSTER_HOME": str(dagster_home(rt.folder))}
+    environment = {
+        DATA_VARIABLE: str(rt.folder.root),
+        "DAGSTER_HOME": str(dagster_home(rt.folder)),
+        "LEAD_PIPELINE_RECEIVER_URL": f"http://{_HOST}:{port}",
+    }
     keepers = {}
 
     def start(*starting: Service) -> None:

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 _GROUP_MARKS = ",. '\u2019\u00a0\u202f"
 _MAX_LENGTH = 80
@@ -91,7 +92,7 @@ def read_budget(text: str) -> float | None:
 
 def _as_words(text: str) -> str:
     """Form builders export "under_$5k" for "Under $5k"."""
-    return " ".join(text.lower().replace("_", " ").split()) if len(text) <= _MAX_LENGTH else ""
+    return " ".join(normalize("NFKC", text).lower().replace("_", " ").split()) if len(text) <= _MAX_LENGTH else ""
 
 
 def _number(digits: str, scale: str | None) -> float | None:

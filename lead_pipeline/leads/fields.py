@@ -27,12 +27,17 @@ FieldMapping = dict[str, list[str]]
 # Spreadsheets and web pages leave these around values, where nobody sees them.
 _BLANKS = " \t\r\n\v\f\u00a0\u2007\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u3000\ufeff"
 
+# An opt-out column that says anything else is taken at its word.
+_NO = {"", "0", "0.0", "-", "n", "no", "false", "f", "nein", "falsch", "non", "faux", "nee", "não", "falso", "nie"}
+
 
 def pick_fields(columns: Mapping[str, Sequence[str]], mapping: FieldMapping, rows: int) -> dict[str, list[str]]:
     """The trimmed values of each of FIELDS, row by row. The first filled column counts; a blank is ""."""
 
     def first_filled(field: str) -> list[str]:
         candidates = [[cell.strip(_BLANKS) for cell in columns[header]] for header in mapping.get(field, ())]
+        if field == "opt_out":  # a "no" in one column must not hide a "yes" in the next
+            candidates = [["" if cell.lower() in _NO else cell for cell in cells] for cells in candidates]
         values = candidates[0] if candidates else [""] * rows
         for others in candidates[1:]:
             values = [value or other for value, other in zip(values, others, strict=True)]

@@ -8,9 +8,6 @@ from lead_pipeline.leads.emails import company_domain, is_throwaway, normalise_e
 from lead_pipeline.leads.identity import lead_id_for
 from lead_pipeline.leads.phones import normalise_phone
 
-# An opt-out column that says anything else is taken at its word.
-_NO = {"", "0", "0.0", "-", "n", "no", "false", "f", "nein", "falsch", "non", "faux", "nee", "não", "falso", "nie"}
-
 
 def normalise(fields: Mapping[str, list[str]], region: str | None, default_source: str) -> dict[str, list[Any]]:
     """The fields, column by column, with what follows from them. An unreadable value stays as typed."""
@@ -31,5 +28,5 @@ def normalise(fields: Mapping[str, list[str]], region: str | None, default_sourc
         "employees": [n.lowest if n else None for n in counts],
         "budget_amount": [read_budget(text) if text else None for text in fields["budget"]],
         "source": [source or default_source for source in fields["source"]],
-        "opt_out": [answer.lower() not in _NO for answer in fields["opt_out"]],
+        "opt_out": list(map(bool, fields["opt_out"])),
     }

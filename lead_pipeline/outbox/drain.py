@@ -40,7 +40,12 @@ def drain(rt: Runtime, sender: Sender) -> Counter[str]:
                 standing = services.standing(db, rt, sender.service)
                 size = {"open": sender.batch_size, "probe": 1, "closed": 0}[standing]
                 items = claim(db, rt, sender.service, size)
+                sent_before = _take_sent_before(db, items) if sender.journalled else {}
+                if sent_before:
+                    _record_sent_before(db, rt, sender, items, sent_before)
                 wait = None if items or not size else _seconds_to_next_try(db, rt, sender.service)
+            if sent_before:
+                continue
             if items:
                 outcomes = _attempt(rt, sender, items, [])
                 with rt.transaction() as db:
@@ -59,6 +64,27 @@ def _release_orphans(db: sql.Db, sender: Sender) -> None:
         WHERE due_at IS NOT NULL AND state = 'sending' AND service = ?""",
         [sender.late_commit_seconds, sender.service],
     )
+
+
+def _take_sent_before(db: sql.Db, items: Sequence[Item]) -> dict[int, Outcome]:
+    """After a restore, work that was already done comes round again."""
+    if not items or not sql.one(db, "SELECT count(*) FROM already_sent"):
+        return {}
+    claimed = f"(FROM outbox WHERE {sql.among(db, [item.item_id for item in items]).format('item_id')})"
+    results = sql.tally(db, f"SELECT item_id, s.result FROM {claimed} JOIN already_sent s USING (kind, key)")
+    db.execute(f"DELETE FROM already_sent WHERE (kind, key) IN (SELECT (kind, key) FROM {claimed})")
+    return results
+
+
+def _record_sent_before(
+    db: sql.Db, rt: Runtime, sender: Sender, items: Sequence[Item], results: dict[int, Outcome]
+) -> None:
+    """Finish those items without sending them, and leave the rest of the batch for the next claim."""
+    settle(db, rt, results)
+    others = sql.among(db, [item.item_id for item in items if item.item_id not in results]).format("item_id")
+    db.execute(f"UPDATE outbox SET state = if(dead_since IS NULL, 'waiting', 'dead') WHERE {others}")
+    if sender.on_settled:
+        sender.on_settled(db, [item for item in items if item.item_id in results], results)
 
 
 def _seconds_to_next_try(db: sql.Db, rt: Runtime, service: str) -> float | None:

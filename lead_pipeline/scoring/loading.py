@@ -6,10 +6,10 @@ from pathlib import Path
 from lead_pipeline.alerts.raising import raise_alert
 from lead_pipeline.errors import SettingsError
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.scoring.conditions import empty_store, problem_with
 from lead_pipeline.scoring.queries import fit_inputs, intent_inputs, ranking_inputs
 from lead_pipeline.scoring.rules import Rules
 from lead_pipeline.settings.toml_file import parse_toml, read_text, read_toml
+from lead_pipeline.store.conditions import empty_store, problem_with
 from lead_pipeline.store.disk import write_atomically
 from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.lead_view import EVERY_LEAD

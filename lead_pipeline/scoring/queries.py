@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from lead_pipeline.scoring.rules import Points, Rules
 from lead_pipeline.store import sql
+from lead_pipeline.store.conditions import holds
 from lead_pipeline.store.lead_view import ANSWERS
 
 _SUBMITTED = ", ".join(("intake", "channel", *ANSWERS, "extra"))
@@ -83,11 +84,6 @@ def scores_query(rules: Rules, chosen: str, *, keep_heard: bool = True) -> str:
         FROM (
             SELECT *, {segment}::VARCHAR AS segment, {priority}::VARCHAR AS priority, {confidence}::DOUBLE AS confidence
             FROM ({ranking_inputs(rules, fit_inputs(rules, chosen, keep_heard=keep_heard))}))"""
-
-
-def holds(condition: str) -> str:
-    # The line break ends a trailing SQL comment.
-    return f"coalesce(({condition}\n), false)"
 
 
 def _first_that_holds(choices: Iterable[tuple[str, str]]) -> str:

@@ -1,7 +1,7 @@
 -- Times are UTC. There are no indexes: they slow bulk loads threefold, and every write holds the store alone.
 
 CREATE TABLE counters (name VARCHAR NOT NULL, value BIGINT NOT NULL);
-INSERT INTO counters VALUES ('submissions', 0);
+INSERT INTO counters VALUES ('submissions', 0), ('removals_at_last_compaction', 0);
 
 -- One row per file that was handed to us.
 CREATE TABLE imports (
@@ -9,7 +9,7 @@ CREATE TABLE imports (
     source_file VARCHAR NOT NULL,
     intake VARCHAR NOT NULL,
     received_at TIMESTAMP NOT NULL,
-    state VARCHAR NOT NULL,  -- reading, taken, reported, refused or withdrawn
+    state VARCHAR NOT NULL,  -- reading, taken, reported, refused, withdrawing or withdrawn
     received BIGINT NOT NULL DEFAULT 0,
     first_no BIGINT,  -- the range of its submissions, which requests may share
     last_no BIGINT,
@@ -87,6 +87,12 @@ CREATE TABLE do_not_contact (lead_id VARCHAR NOT NULL, added_at TIMESTAMP NOT NU
 
 -- Submissions that were erased, withdrawn or expired, counted so that the books still balance.
 CREATE TABLE removals (removed_at TIMESTAMP NOT NULL, cause VARCHAR NOT NULL, submissions BIGINT NOT NULL);
+
+-- Leads that were removed. Their rows stay in the sheet, and an erased person is never taken again.
+CREATE TABLE former_leads (lead_id VARCHAR NOT NULL, cause VARCHAR NOT NULL, removed_at TIMESTAMP NOT NULL);
+
+-- Sends that the journal recorded after the backup that this store was restored from.
+CREATE TABLE already_sent (kind VARCHAR NOT NULL, key VARCHAR NOT NULL, result VARCHAR NOT NULL);
 
 -- The company facts that a lead was scored with.
 CREATE TABLE enrichments (

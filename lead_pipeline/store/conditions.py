@@ -2,10 +2,14 @@
 
 import duckdb
 
-from lead_pipeline.scoring.queries import holds
 from lead_pipeline.store import sql
 from lead_pipeline.store.database import scratch_database
 from lead_pipeline.store.schema import MIGRATIONS
+
+
+def holds(condition: str) -> str:
+    # The line break ends a trailing SQL comment.
+    return f"coalesce(({condition}\n), false)"
 
 
 def empty_store() -> sql.Db:

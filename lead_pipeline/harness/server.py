@@ -31,6 +31,7 @@ class Reply:
     status: int = 200
     body: Any = b""  # bytes and text are sent as they are, and anything else as JSON
     headers: Mapping[str, str] = field(default_factory=dict)
+    stalls: bool = False  # the headers are sent, and the body never is
 
 
 class StandIn:
@@ -108,7 +109,11 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {**headers, "content-length": str(len(content))}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        if reply.stalls:
+            self.wfile.flush()
+            self.rfile.read()  # until the caller gives up
+        else:
+            self.wfile.write(content)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 

@@ -25,7 +25,10 @@ def finish_run(rt: Runtime, outcome: str, input_count: int, output: str, anomali
     with rt.transaction() as db:
         (run,) = sql.rows(db, "FROM runs WHERE run_id = ?", rt.run_id)
         induced = sql.one(
-            db, "SELECT count(*) > 0 FROM outbox WHERE induced AND tried_at >= ? AND lane = ?", run["started_at"], rt.lane
+            db,
+            "SELECT count(*) > 0 FROM outbox WHERE induced AND tried_at >= ? AND lane = ?",
+            run["started_at"],
+            rt.lane,
         )
         db.execute(
             "UPDATE runs SET finished_at = ?, outcome = ?, induced = induced OR ? WHERE run_id = ?",

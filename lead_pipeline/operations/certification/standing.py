@@ -37,7 +37,9 @@ def read_standing(db: sql.Db, rt: Runtime) -> Standing:
         return held(f"The disposition of {signed.signed_at:%Y-%m-%d} is {signed.disposition}.")
     basis, terms = current_basis(rt), signed.terms
     if new := [name for name, where in basis.destinations.items() if signed.basis.destinations.get(name) != where]:
-        return held(f"The certificate does not cover a new destination: {' and '.join(map(SERVICES.__getitem__, new))}.")
+        return held(
+            f"The certificate does not cover a new destination: {' and '.join(map(SERVICES.__getitem__, new))}."
+        )
 
     causes = changes(signed.basis, basis)
     if now >= terms.valid_until:

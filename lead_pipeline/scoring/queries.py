@@ -1,16 +1,19 @@
 """The rules as SQL. The same text scores one request or a million leads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from lead_pipeline.scoring.rules import Points, Rules
+from lead_pipeline.scoring.rules import Points, Rule, Rules
 from lead_pipeline.store import sql
 from lead_pipeline.store.conditions import holds
 from lead_pipeline.store.lead_view import ANSWERS
 
-_SUBMITTED = ", ".join(("intake", "channel", *ANSWERS, "extra"))
+SUBMITTED = ", ".join(("intake", "channel", *ANSWERS, "extra"))
 
 # Finds each "(+25)" in a score's reasons.
 POINTS_PATTERN = r"\(([+-]\d+)\)(?:; |$)"
+
+# The lists in which the first rule that holds counts, and the column that gives its number, from 1.
+DECIDING_RULES = {name: f"{name}_rule" for name in ("disqualify", "segment", "confidence", "priority")}
 
 
 def intent_inputs(answers: str) -> str:
@@ -33,8 +36,8 @@ def fit_inputs(rules: Rules, chosen: str, *, keep_heard: bool = True) -> str:
     """What a fit rule can see of the chosen leads in the store. A lead has the intent of its best submission."""
     where = chosen.format("lead_no")
     submissions = f"""(
-        SELECT lead_no, submission_no, {_SUBMITTED} FROM answers WHERE {where} UNION ALL
-        SELECT lead_no, lead_no, {_SUBMITTED} FROM people WHERE NOT is_merged AND {where})"""
+        SELECT lead_no, submission_no, {SUBMITTED} FROM answers WHERE {where} UNION ALL
+        SELECT lead_no, lead_no, {SUBMITTED} FROM people WHERE NOT is_merged AND {where})"""
     intent = f"""
         SELECT lead_no, submission_no AS best_submission_no, i.is_junk,
             coalesce(h.lead_score, i.lead_score) AS lead_score, coalesce(h.lead_tier, i.lead_tier) AS lead_tier,
@@ -58,8 +61,9 @@ def fit_inputs(rules: Rules, chosen: str, *, keep_heard: bool = True) -> str:
 
 def ranking_inputs(rules: Rules, leads: str) -> str:
     """What segment, confidence and priority rules can see: `fit_inputs` with the fit."""
-    disqualifier = _first_that_holds((rule.when, sql.text(rule.reason)) for rule in rules.disqualify)
-    fit = _add_up(rules.fit, f"({leads})", "fit_score", "fit_reasons", f"{disqualifier}::VARCHAR AS disqualified_as")
+    disqualifier = f"{_first_that_holds(rules.disqualify)} AS disqualify_rule"
+    fit = f"""SELECT *, {_nth("disqualify_rule", [rule.reason for rule in rules.disqualify])} AS disqualified_as
+        FROM ({_add_up(rules.fit, f"({leads})", "fit_score", "fit_reasons", disqualifier)})"""
     return f"""SELECT * REPLACE (
             if(disqualified_as IS NULL, fit_score, 0) AS fit_score,
             concat_ws('; ', nullif(fit_reasons, ''),
@@ -70,25 +74,44 @@ def ranking_inputs(rules: Rules, leads: str) -> str:
 
 def scores_query(rules: Rules, chosen: str, *, keep_heard: bool = True) -> str:
     """The chosen leads' rows of `scores` under these rules, but for `scored_at`. It changes nothing."""
-    segment = _first_that_holds((rule.when, sql.text(rule.name)) for rule in rules.segment)
-    priority = _first_that_holds((rule.when, sql.text(rule.name)) for rule in rules.priority)
-    confidence = _first_that_holds((rule.when, repr(rule.value)) for rule in rules.confidence)
+    return f"SELECT * EXCLUDE ({', '.join(DECIDING_RULES.values())}) FROM ({explained_scores(rules, chosen, keep_heard)})"
+
+
+def explained_scores(rules: Rules, chosen: str, keep_heard: bool) -> str:
+    """`scores_query` with the columns of DECIDING_RULES."""
+    ranked = f"""
+        SELECT *, {_first_that_holds(rules.segment)} AS segment_rule,
+            {_first_that_holds(rules.confidence)} AS confidence_rule,
+            {_first_that_holds(rules.priority)} AS priority_rule
+        FROM ({ranking_inputs(rules, fit_inputs(rules, chosen, keep_heard=keep_heard))})"""
     return f"""
         SELECT lead_no, best_submission_no, lead_score, lead_tier, score_reasons, is_junk, fit_score, fit_reasons,
             disqualified_as AS disqualified, segment, priority, confidence,
-            coalesce(confidence < {rules.review.below!r}, false) AS needs_review,
+            coalesce(confidence < {rules.review.below!r}, false)
+                AND lead_no NOT IN (SELECT lead_no FROM reviews) AS needs_review,
             {sql.text(rules.version)} AS rules_version, intent_rules_version,
             (md5_number(concat_ws('|', name, company, job_title, employee_count, industry, country, service,
                 budget_text, phone, message, enrichment_status, lead_score, lead_tier, fit_score, disqualified_as,
-                segment, priority, confidence)) >> 64)::UBIGINT AS fingerprint
+                segment, priority, confidence)) >> 64)::UBIGINT AS fingerprint,
+            {", ".join(DECIDING_RULES.values())}
         FROM (
-            SELECT *, {segment}::VARCHAR AS segment, {priority}::VARCHAR AS priority, {confidence}::DOUBLE AS confidence
-            FROM ({ranking_inputs(rules, fit_inputs(rules, chosen, keep_heard=keep_heard))}))"""
+            SELECT *, {_nth("segment_rule", [rule.name for rule in rules.segment])} AS segment,
+                {_nth("confidence_rule", [rule.value for rule in rules.confidence])}::DOUBLE AS confidence,
+                {_nth("priority_rule", [rule.name for rule in rules.priority])} AS priority
+            FROM ({ranked}))"""
 
 
-def _first_that_holds(choices: Iterable[tuple[str, str]]) -> str:
-    branches = " ".join(f"WHEN {holds(when)} THEN {value}" for when, value in choices)
-    return f"(CASE {branches} END)" if branches else "NULL"
+def split_reasons(reasons: str | None) -> list[str]:
+    return reasons.split("; ") if reasons else []
+
+
+def _first_that_holds(rules: Sequence[Rule]) -> str:
+    branches = " ".join(f"WHEN {holds(rule.when)} THEN {number}" for number, rule in enumerate(rules, 1))
+    return f"(CASE {branches} END)" if branches else "NULL::INTEGER"
+
+
+def _nth(number: str, values: Sequence[object]) -> str:
+    return f"([{', '.join(map(sql.text, values))}]::VARCHAR[])[{number}]"
 
 
 def _add_up(rules: Sequence[Points], source: str, score: str, reasons: str, also: str) -> str:

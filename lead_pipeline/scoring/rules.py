@@ -3,12 +3,20 @@
 from hashlib import sha256
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from lead_pipeline.settings.section import Section
 
-# "; " separates the reasons of a score.
-Reason = Annotated[str, Field(min_length=1), AfterValidator(lambda text: " ".join(text.replace(";", ",").split()))]
+
+def _as_reason(text: str) -> str:
+    """One line without "; ", which separates the reasons of a score."""
+    if not text.strip():
+        raise ValueError("it is blank, and every point needs a written reason")
+    return " ".join(text.replace(";", ",").split())
+
+
+Reason = Annotated[str, AfterValidator(_as_reason)]
+MOST_RULES_IN_A_LIST = 200
 
 
 class Rule(Section):
@@ -54,7 +62,7 @@ class Tiers(Section):
 
 
 class Review(Section):
-    below: float = 0.5
+    below: float = Field(default=0.5, ge=0, le=1)
 
 
 class Rules(Section):
@@ -66,6 +74,13 @@ class Rules(Section):
     confidence: tuple[Confidence, ...] = ()
     priority: tuple[Priority, ...] = ()
     review: Review = Field(default_factory=Review)
+
+    @field_validator("intent", "fit", "disqualify", "segment", "confidence", "priority")
+    @classmethod
+    def _not_too_many(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        if len(rules) > MOST_RULES_IN_A_LIST:
+            raise ValueError(f"more than {MOST_RULES_IN_A_LIST} rules; join similar ones with IN (...) or OR")
+        return rules
 
     @property
     def version(self) -> str:

@@ -1,8 +1,10 @@
 """Reads which leads were won or lost, from a file as a CRM or a person wrote it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from lead_pipeline.operations.trace import lead_id_of
 
 _HEADER_WITHIN_ROWS = 50
 _SAMPLE_ROWS = 200
+_DECORATION = re.compile(r"^\d+\W+(?=[^\W\d])|[.,]0+$")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -148,10 +151,13 @@ def _verdicts(header: str, wording: Wording, *, is_named: bool = True) -> dict[s
         won, lost = won | _NO, lost | _YES
     elif is_named or squeeze(header) in _ASKS_IF_WON | _NAMES_THE_OUTCOME:
         won, lost = won | _YES, lost | _NO
-    given = {_spelling(word): is_won for is_won, words in ((True, wording.won), (False, wording.lost)) for word in words}
+    given = {
+        _spelling(word): is_won for is_won, words in ((True, wording.won), (False, wording.lost)) for word in words
+    }
     return dict.fromkeys(won, True) | dict.fromkeys(lost, False) | given
 
 
+@lru_cache(maxsize=4096)
 def _spelling(cell: str) -> str:
-    """A spreadsheet may write 1 as 1.0, and -1 is not 1."""
-    return cell if cell.startswith("-") else squeeze(cell.removesuffix(".0")) or cell
+    """A spreadsheet may write 1 as 1.0, a CRM may number its stages, and -1 is not 1."""
+    return cell if cell.startswith("-") else squeeze(_DECORATION.sub("", cell)) or cell

@@ -74,7 +74,9 @@ def ranking_inputs(rules: Rules, leads: str) -> str:
 
 def scores_query(rules: Rules, chosen: str, *, keep_heard: bool = True) -> str:
     """The chosen leads' rows of `scores` under these rules, but for `scored_at`. It changes nothing."""
-    return f"SELECT * EXCLUDE ({', '.join(DECIDING_RULES.values())}) FROM ({explained_scores(rules, chosen, keep_heard)})"
+    return (
+        f"SELECT * EXCLUDE ({', '.join(DECIDING_RULES.values())}) FROM ({explained_scores(rules, chosen, keep_heard)})"
+    )
 
 
 def explained_scores(rules: Rules, chosen: str, keep_heard: bool) -> str:

@@ -28,7 +28,9 @@ def mark_reviewed(rt: Runtime, lead_ids: Sequence[str], actor: str) -> int:
 
 
 def replay_review(db: sql.Db, rt: Runtime, entry: Mapping[str, Any]) -> None:
-    lead_no = sql.one(db, "SELECT lead_no FROM people ANTI JOIN reviews USING (lead_no) WHERE lead_id = ?", entry["lead_id"])
+    lead_no = sql.one(
+        db, "SELECT lead_no FROM people ANTI JOIN reviews USING (lead_no) WHERE lead_id = ?", entry["lead_id"]
+    )
     if lead_no is not None:
         _record(db, rt, [lead_no], datetime.fromisoformat(entry["at"]), entry["actor"])
 

@@ -13,7 +13,9 @@ app.add_typer(rules, name="rules")
 
 @rules.command()
 def preview(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Default: the data folder's rules.toml.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Default: the data folder's rules.toml.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="How many leads to name.")] = 20,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every lead that would move, as CSV.")

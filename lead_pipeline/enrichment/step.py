@@ -1,55 +1,90 @@
-"""The enrichment step: give each pending lead the facts about its company."""
+"""The enrichment step: give each pending lead the facts about its company, and look up those that we lack.
 
-from collections.abc import Callable, Iterable, Sequence
+A lead that needs a lookup is written as `partial` at once, and enriched again when the answer comes. Scoring sees
+only the last result, and whatever happens to the lookup, the lead is on its way.
+"""
+
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 
-from lead_pipeline.enrichment.companies_file import parse_companies
-from lead_pipeline.errors import FileRefused, SettingsError
-from lead_pipeline.outbox.batches import Batch, Worked, work_through
+from lead_pipeline.enrichment import waterfall
+from lead_pipeline.enrichment.cache import still_to_ask
+from lead_pipeline.enrichment.companies_file import ReadTable, load_companies, report_unreadable_rows
+from lead_pipeline.enrichment.joining import enrich_batch
+from lead_pipeline.enrichment.providers import remote_providers
+from lead_pipeline.enrichment.waterfall import OPEN
+from lead_pipeline.outbox.batches import Worked, work_through
+from lead_pipeline.outbox.items import cancel
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
 from lead_pipeline.store.pending import Step
 
-# Gives the rows of a file however it was saved. It is intake's, which this package sits below.
-ReadTable = Callable[[Path], Iterable[Sequence[str]]]
+STATUSES = ("complete", "partial", "not_found", "skipped")
 
 
 def enrich_pending(rt: Runtime, read_table: ReadTable) -> Worked:
-    return work_through(rt, Step.ENRICH, partial(_enrich, listed=load_companies(rt, read_table)))
+    with rt.transaction() as db:
+        has_leads, has_lookups = _has_leads(db, rt), _tidy_lookups(db, rt)
+    if not has_leads and not has_lookups:
+        return Worked()
+    companies = load_companies(rt, read_table)
+    report_unreadable_rows(rt, companies)
+    handle = partial(enrich_batch, listed=companies.facts)
+    worked = work_through(rt, Step.ENRICH, handle)
+    if not remote_providers(rt):
+        return worked
+    with rt.transaction() as db:
+        if not _tidy_lookups(db, rt):
+            return worked
+
+    from lead_pipeline.enrichment.lookups import make_lookups  # httpx is slow to import
+
+    worked.add(make_lookups(rt))
+    worked.add(work_through(rt, Step.ENRICH, handle).counts)
+    with rt.transaction() as db:
+        statuses = sql.tally(
+            db,
+            f"""SELECT enrichment_status, count(*) FROM enrichments WHERE lead_no IN (
+                SELECT item FROM pending WHERE step = '{Step.SCORE}' AND lane = '{rt.lane}') GROUP BY 1""",
+        )
+    worked.counts = {label: count for label, count in worked.counts.items() if label not in STATUSES} | statuses
+    return worked
+
+
+def queue_backfill(db: sql.Db, rt: Runtime, first_day: str, last_day: str) -> None:
+    """Have the leads of these days enriched again, those whose lookups had run out of tries too."""
+    pending.add_days(db, Step.ENRICH, rt.lane, first_day, last_day)
+    queued = f"SELECT item FROM pending WHERE step = '{Step.ENRICH}' AND lane = '{rt.lane}'"
+    waterfall.retry_now(db, rt, f"SELECT domain FROM awaiting_facts WHERE lead_no IN ({queued})")
 
 
 def paid_lookups_needed(rt: Runtime, read_table: ReadTable, domains: Sequence[str]) -> int:
-    """How many of these domains a paid provider would be asked about. companies.csv costs nothing."""
-    return len(domains) if any(provider.kind != "file" for provider in rt.settings.providers) else 0
+    """How many of these domains a paid provider may have to be asked about.
+
+    It leaves out free mail, and what companies.csv or a cached answer already settles.
+    """
+    wanted = set(domains).difference(rt.settings.enrichment.free_mail_domains)
+    if not wanted or not any(provider.paid for provider in remote_providers(rt)):
+        return 0
+    listed = set(load_companies(rt, read_table).facts["domain"].to_pylist())
+    table = pa.table({"domain": list(wanted), "is_listed": [domain in listed for domain in wanted]})
+    with rt.transaction() as db:
+        db.register("wanted", table)
+        return int(sql.one(db, f"SELECT count(DISTINCT domain) FROM {still_to_ask(rt, 'wanted')} WHERE paid"))
 
 
-def load_companies(rt: Runtime, read_table: ReadTable) -> pa.Table:
-    path = rt.folder / "companies.csv"
-    try:
-        return parse_companies(read_table(path) if path.exists() and path.stat().st_size else [])
-    except FileRefused as refusal:
-        raise SettingsError(f"companies.csv: {refusal}") from None
+def _has_leads(db: sql.Db, rt: Runtime) -> bool:
+    return bool(pending.next_items(db, Step.ENRICH, rt.lane, 1))
 
 
-def _enrich(batch: Batch, listed: pa.Table) -> dict[str, int]:
-    rt = batch.rt
-    with batch.finishing() as (db, chosen):
-        where = chosen.format("lead_no")
-        db.register("listed", listed)
-        db.execute(f"DELETE FROM enrichments WHERE {where}")
-        db.execute(
-            f"""INSERT INTO enrichments
-            SELECT lead_no,
-                CASE WHEN c.domain IS NOT NULL THEN 'complete'
-                     WHEN p.domain IS NULL OR {not len(listed)} OR (p.employees IS NOT NULL AND p.industry IS NOT NULL)
-                     THEN 'skipped' ELSE 'not_found' END,
-                c.company, c.industry, c.employee_count, c.employees, c.country,
-                if(c.domain IS NULL, NULL, 'file'), if(c.domain IS NULL, NULL, ?::TIMESTAMP)
-            FROM (FROM people WHERE {where}) p LEFT JOIN listed c USING (domain) ORDER BY lead_no""",
-            [rt.clock.now()],
-        )
-        pending.add(db, Step.SCORE, rt.lane, f"SELECT lead_no FROM enrichments WHERE {where}")
-        return sql.tally(db, f"SELECT enrichment_status, count(*) FROM enrichments WHERE {where} GROUP BY 1")
+def _tidy_lookups(db: sql.Db, rt: Runtime) -> bool:
+    """Drop lookups that no lead waits for, move those of a provider that is gone, and say if this lane has any."""
+    by_lane = sql.tally(db, f"SELECT lane, list(DISTINCT service) FROM outbox WHERE {OPEN} GROUP BY 1")
+    if rt.lane not in by_lane:
+        return False
+    cancel(db, rt, f"{OPEN} AND key NOT IN (SELECT domain FROM awaiting_facts)")
+    if gone := set(by_lane[rt.lane]).difference(provider.service for provider in remote_providers(rt)):
+        waterfall.move_on(db, rt, f"lane = '{rt.lane}' AND service IN ({', '.join(map(sql.text, gone))})")
+    return True

@@ -2,10 +2,8 @@ import dagster as dg
 
 from lead_pipeline.defs.partitions import DAILY
 from lead_pipeline.defs.run_scope import Run
-from lead_pipeline.enrichment.step import enrich_pending
+from lead_pipeline.enrichment.step import enrich_pending, queue_backfill
 from lead_pipeline.intake.files import read_table
-from lead_pipeline.store import pending
-from lead_pipeline.store.pending import Step
 
 
 @dg.asset(
@@ -22,5 +20,5 @@ def enriched_leads(context: dg.AssetExecutionContext, run: Run) -> dg.Materializ
     """
     if run.is_by_hand:
         with run.guarded("enriched_leads"), run.rt.transaction() as db:
-            pending.add_days(db, Step.ENRICH, run.rt.lane, *context.partition_key_range)
+            queue_backfill(db, run.rt, *context.partition_key_range)
     return run.step("enriched_leads", lambda rt: enrich_pending(rt, read_table))

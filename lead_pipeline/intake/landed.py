@@ -65,14 +65,17 @@ def untaken_files(db: sql.Db, folder: DataFolder) -> dict[str, int]:
     return untaken
 
 
-def take_requests(rt: Runtime) -> Worked:
-    """Take what had landed when it was called. What lands in the meantime is the next run's work."""
+def take_requests(rt: Runtime, until: datetime | None = None) -> Worked:
+    """Take what had landed when it was called. What lands in the meantime is the next run's work.
+
+    With `until`, it stops in each file at the first request that was received later.
+    """
     with rt.transaction() as db:
         starts = untaken_files(db, rt.folder)
     ends = {name: settled_size(rt.folder.landed / name) for name in starts}
     worked = Worked()
     for name, start in starts.items():
-        for batch in _batches(rt.folder.landed / name, start, ends[name], rt.clock.now()):
+        for batch in _batches(rt.folder.landed / name, start, ends[name], rt.clock.now(), until):
             with rt.transaction() as db:
                 if not _advance(db, batch):
                     return worked
@@ -101,14 +104,17 @@ def remove_requests(db: sql.Db, folder: DataFolder, request_ids: Iterable[str]) 
     return blanked
 
 
-def _batches(path: Path, start: int, end: int, now: datetime) -> Iterator[_Batch]:
+def _batches(path: Path, start: int, end: int, now: datetime, until: datetime | None) -> Iterator[_Batch]:
     batch = _Batch(path.name, start, start)
     for offset, line in whole_lines(path, start, end):
+        request = parse_line(line)
+        if request and until and request.received_at > until:
+            break
         batch.end = offset + len(line)
         if line.startswith(BLANKED):
             batch.blanked += 1
         elif len(line) > len(BLANKED):
-            request = parse_line(line) or _damaged(line, now)
+            request = request or _damaged(line, now)
             request.request_id = request_id_at(path.name, offset)
             batch.requests.append(request)
             batch.layouts[request.layout.layout_id] = request.layout

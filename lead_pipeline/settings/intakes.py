@@ -1,9 +1,10 @@
 """[intakes.NAME]: the named ways in."""
 
 import codecs
-from typing import Any, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import field_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from lead_pipeline.leads.fields import MAPPABLE_FIELDS, NAME_PARTS, FieldMapping
 from lead_pipeline.leads.validation import EMAIL_OR_PHONE
@@ -19,6 +20,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     LEAD_INTAKE: {"kind": "api", "required": ("email",), "route": False},
     DEMO_LEAD: {"kind": "api", "required": ("name", EMAIL_OR_PHONE), "route": True},
 }
+_HTML_KEYS = ("thank_you_url", "allowed_origins", "honeypot", "posts_per_minute", "posts_per_minute_per_visitor")
 
 
 class Intake(Section):
@@ -30,10 +32,31 @@ class Intake(Section):
     mapping: FieldMapping = {}  # noqa: RUF012
     encoding: str | None = None
     sheet: str | None = None
+    thank_you_url: Annotated[str, StringConstraints(pattern=r"^https?://[^/\s]+\S*$")] | None = None
+    allowed_origins: tuple[str, ...] = ()
+    honeypot: str = "_gotcha"
+    posts_per_minute: int = Field(default=300, ge=1)
+    posts_per_minute_per_visitor: int = Field(default=10, ge=1)
 
     @property
     def is_added_form(self) -> bool:
         return self.kind != "file" and self.name not in BUILT_IN
+
+    @model_validator(mode="after")
+    def _keys_suit_kind(self) -> Self:
+        if self.name in BUILT_IN and self.kind != BUILT_IN[self.name]["kind"]:
+            raise ValueError("the kind of a built-in intake can't be changed; add one with another name")
+        if self.kind != "html" and (misplaced := [key for key in _HTML_KEYS if key in self.model_fields_set]):
+            raise ValueError(f'{misplaced[0]} is only for kind = "html"')
+        return self
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _bare_origins(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+        bare = tuple(origin.lower().removesuffix("/") for origin in origins)
+        if not all(re.fullmatch(r"https?://[a-z0-9.:\[\]-]+", origin) for origin in bare):
+            raise ValueError("an origin is a scheme and a host, such as https://www.example.com, with no path or *")
+        return bare
 
     @field_validator("required")
     @classmethod
@@ -71,4 +94,12 @@ def with_defaults(intakes: dict[str, Any]) -> dict[str, Any]:
             defaults = BUILT_IN.get(name, _FILE_DEFAULTS if given.get("kind", "file") == "file" else {})
             given = {**defaults, **given, "name": name}
         merged[name] = given
+    forms = [name for name, given in merged.items() if isinstance(given, dict) and given.get("kind") != "file"]
+    if len(set(map(secret_suffix, forms))) < len(forms):
+        raise ValueError("two forms' names differ only in letter case, - or _, so they would share their secrets")
     return merged
+
+
+def secret_suffix(name: str) -> str:
+    """How an intake's name ends the names of its secrets."""
+    return name.upper().replace("-", "_")

@@ -1,0 +1,1 @@
+"""The bodies that forms and their vendors post, read into submissions."""

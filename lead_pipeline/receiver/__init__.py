@@ -1,0 +1,1 @@
+"""The HTTP server that authenticates a request, lands it durably and replies."""

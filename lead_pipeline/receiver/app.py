@@ -8,7 +8,6 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from lead_pipeline.receiver import approvals
 from lead_pipeline.receiver.posting import answer
 from lead_pipeline.receiver.replies import as_json, refusal
 from lead_pipeline.receiver.service import Service, Setup
@@ -40,7 +39,7 @@ class ReceiverApp:
         setup = self._service.setup
         if not self._pages or self._pages[0] is not setup:
             routes = [Route("/healthz", self._health), Route("/openapi.json", _description)]
-            self._pages = setup, Starlette(routes=[*routes, *approvals.routes(setup.rt)])
+            self._pages = setup, Starlette(routes=routes)
         return self._pages[1]
 
     async def _health(self, _: Request) -> Response:

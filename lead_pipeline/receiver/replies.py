@@ -76,8 +76,13 @@ def _verdict(intake: Intake, request: Landed) -> tuple[int, dict[str, Any]]:
 
 
 def _rejection(request: Landed) -> dict[str, Any]:
-    errors = [{"field": field, "code": code, "message": explain(code)} for field, code in request.errors]
+    errors = [{"field": field, "code": code, "message": _explain(request, code)} for field, code in request.errors]
     return {"status": State.VALIDATION_FAILED, "outcome": "BLOCKED", "reason": errors[0]["code"], "errors": errors}
+
+
+def _explain(request: Landed, code: str) -> str:
+    would_take_phone = code == "email_missing" and "email" not in request.layout.policy.required
+    return "no email address and no phone number" if would_take_phone else explain(code)
 
 
 def _to_visitor(intake: Intake, request: Landed, as_page: bool) -> Response:

@@ -73,7 +73,8 @@ def without_descriptions(pairs: Pairs) -> tuple[Pairs, dict[str, str]]:
     described = {name: match[1] for name, _ in pairs if "value" in name and (match := _VALUE.fullmatch(name))}
     if not described:
         return pairs, {}
-    values, labels, dropped = dict(pairs), {}, set()
+    values, labels = dict(pairs), {}
+    dropped: set[str] = set()
     for name, stem in described.items():
         beside = {key: f"{stem}[{key}]" if name.endswith("]") else f"{stem}.{key}" for key in _ABOUT_A_VALUE}
         dropped.update(beside.values())

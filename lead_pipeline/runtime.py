@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lead_pipeline.clock import Clock
+from lead_pipeline.errors import StoreError
 from lead_pipeline.settings import Settings, load_settings
 from lead_pipeline.store.database import prepare_store, transaction
 from lead_pipeline.store.folder import DataFolder
@@ -39,6 +40,8 @@ class Runtime:
 def open_runtime(data: Path | str | None = None, clock: Clock | None = None) -> Runtime:
     """Open the data folder, setting it up on first use."""
     folder = DataFolder.locate(data)
+    if folder.restoring.exists():
+        raise StoreError(f"A restore is unfinished. Run `lead-pipeline restore {folder.restoring.read_text()}` again.")
     folder.set_up()
     settings = load_settings(folder.settings)
     prepare_store(folder)

@@ -11,7 +11,7 @@ from lead_pipeline.defs.run_scope import Environment, fail_interrupted_runs
 from lead_pipeline.operations.workload import files_are_waiting, next_work_at
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
-from lead_pipeline.store.locks import BULK, LIVE, Lane, exclusive, is_held, job_lock
+from lead_pipeline.store.locks import BULK, LIVE, Lane, exclusive, is_held, job_lock, shared
 
 # Ticks are 5 s apart at best, so a tick waits for work instead of looking once.
 WATCH_SECONDS = 40.0
@@ -32,6 +32,10 @@ def lane_sensor(environment: Environment, lane: Lane) -> dg.SensorDefinition:
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         rt = environment.open(lane)
+        with shared(rt.folder.in_use):
+            return watch(rt, context)
+
+    def watch(rt: Runtime, context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         give_up = time.monotonic() + WATCH_SECONDS
         seen, due = None, None
         while True:

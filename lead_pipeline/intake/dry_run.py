@@ -27,6 +27,7 @@ def forecast(rt: Runtime, files: Sequence[tuple[Path, str]]) -> Forecast:
     with tempfile.TemporaryDirectory(dir=rt.folder.root, prefix=".dry-run") as spill, scratch_database(spill) as work:
         with rt.transaction() as db:
             work.register("stored", db.sql("SELECT lead_id FROM people").to_arrow_table())
+            work.register("erased", db.sql("SELECT lead_id FROM former_leads WHERE cause = 'erased'").to_arrow_table())
         work.execute("CREATE TABLE known AS FROM stored; CREATE TABLE wanted (domain VARCHAR)")
         reports = [_forecast_file(rt, work, path, intake) for path, intake in files]
         domains = work.sql("SELECT DISTINCT domain FROM wanted").to_arrow_table()["domain"].to_pylist()
@@ -42,7 +43,8 @@ def _forecast_file(rt: Runtime, work: sql.Db, path: Path, intake: str) -> Import
             work.register("judged", judged)
             work.execute(
                 """INSERT INTO seen
-                SELECT lead_id, reason, domain, employees IS NOT NULL AND industry IS NOT NULL FROM judged"""
+                SELECT lead_id, if(lead_id IN (FROM erased), 'erased', reason), domain,
+                    employees IS NOT NULL AND industry IS NOT NULL FROM judged"""
             )
             rt.progress("Reading", len(arrivals))
     except FileRefused as refusal:

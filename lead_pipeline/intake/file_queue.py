@@ -15,6 +15,8 @@ from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.locks import exclusive
 
 _LABEL = ".import.json"
+# Stands in for the original once someone has been erased from it.
+ROWS_FILE = ".rows.parquet"
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,17 @@ class KeptFile:
         return self.place / self.source_file
 
 
+def kept_file(place: Path) -> KeptFile | None:
+    try:
+        values = json.loads((place / _LABEL).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return KeptFile(place, **{**values, "received_at": datetime.fromisoformat(values["received_at"])})
+
+
 def kept_files(parent: Path) -> list[KeptFile]:
     """The imports in queue/ or archive/, oldest first."""
-    kept = []
-    for label in parent.glob(f"[!.]*/{_LABEL}"):
-        values = json.loads(label.read_bytes())
-        kept.append(KeptFile(label.parent, **{**values, "received_at": datetime.fromisoformat(values["received_at"])}))
+    kept = filter(None, map(kept_file, parent.glob("[!.]*")))
     return sorted(kept, key=lambda file: (file.received_at, file.import_id))
 
 
@@ -91,8 +98,8 @@ def _admit(draft: KeptFile) -> str:
 
 def _recover(place: Path) -> None:
     """A file that was moved out of the inbox exists nowhere else. A copy may be partial, and has its original."""
-    label = json.loads((place / _LABEL).read_bytes()) if (place / _LABEL).exists() else {}
-    if label.get("from_inbox") and (place / label["source_file"]).exists():
-        _admit(KeptFile(place, **label))
+    draft = kept_file(place)
+    if draft and draft.from_inbox and draft.path.exists():
+        _admit(draft)
     else:
         shutil.rmtree(place)

@@ -51,7 +51,7 @@ def import_report(db: sql.Db, rt: Runtime, import_id: str) -> ImportReport:
         received=file["received"],
         inserted=counts.pop("QUALIFIED", 0),
         duplicates=counts.pop("DUPLICATE", 0),
-        rejected_by_reason=counts,
+        rejected_by_reason=counts | ({"erased": file["erased"]} if file["erased"] else {}),
         reading=json.loads(file["reading"] or "{}"),
         refusal=file["refusal"],
         report_file=file["report_file"] and str(rt.folder / file["report_file"]),

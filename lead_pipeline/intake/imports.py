@@ -4,11 +4,14 @@ import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lead_pipeline.errors import FileRefused, PipelineError, describe_safely
-from lead_pipeline.intake.file_queue import KeptFile, kept_files, queue_inbox
+from lead_pipeline.intake.file_queue import ROWS_FILE, KeptFile, kept_files, queue_inbox
 from lead_pipeline.intake.files import LeadFile
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.intake.submissions import CELLS, store_submissions
@@ -28,12 +31,16 @@ def take_files(rt: Runtime) -> Worked:
     queue_inbox(rt)
     worked = Worked()
     for file in kept_files(rt.folder.queue):
-        try:
-            worked.add({"received": _take(rt, file), "files": 1})
-        except FileRefused as refusal:
-            _refuse(rt, file, refusal)
-            worked.add({"files refused": 1})
+        worked.add(take_file(rt, file))
     return worked
+
+
+def take_file(rt: Runtime, file: KeptFile) -> dict[str, int]:
+    try:
+        return {"received": _take(rt, file), "files": 1}
+    except FileRefused as refusal:
+        _refuse(rt, file, refusal)
+        return {"files refused": 1}
 
 
 def read_arrivals(settings: Settings, lead_file: LeadFile, intake: str, name: str) -> Iterator[tuple[Layout, pa.Table]]:
@@ -67,21 +74,27 @@ def _take(rt: Runtime, file: KeptFile) -> int:
         (known,) = sql.rows(db, "FROM imports WHERE import_id = ?", file.import_id)
     if known["state"] == "refused":
         raise FileRefused(known["refusal_code"], known["refusal"])
-    received = _store_rows(rt, file, already_stored=known["received"]) if known["state"] == "reading" else 0
+    received = _store_rows(rt, file) if known["state"] == "reading" else 0
     file.place.rename(rt.folder.archive / file.import_id)
     sync(rt.folder.archive)
     return received
 
 
-def _store_rows(rt: Runtime, file: KeptFile, already_stored: int) -> int:
-    if file.intake not in rt.settings.intakes:
+def _store_rows(rt: Runtime, file: KeptFile) -> int:
+    with rt.transaction() as db:
+        stored_to = sql.one(db, f'SELECT coalesce(max("row"), 0) FROM submissions WHERE {of_import(db, file.import_id)}')
+    lead_file = None
+    if (file.place / ROWS_FILE).exists():
+        chunks = _kept_arrivals(file.place / ROWS_FILE)
+    elif file.intake in rt.settings.intakes:
+        lead_file = LeadFile(file.path, rt.settings.intake(file.intake))
+        chunks = read_arrivals(rt.settings, lead_file, file.intake, file.source_file)
+    else:
         raise FileRefused("unknown_intake", f"Its intake {file.intake!r} is no longer in settings.toml.")
-    lead_file = LeadFile(file.path, rt.settings.intake(file.intake))
     seen = 0
-    for layout, arrivals in read_arrivals(rt.settings, lead_file, file.intake, file.source_file):
-        fresh = arrivals.slice(min(max(already_stored - seen, 0), len(arrivals)))
+    for layout, arrivals in chunks:
         seen += len(arrivals)
-        if len(fresh):
+        if len(fresh := arrivals.filter(pc.greater(arrivals["row"], stored_to)) if stored_to else arrivals):
             _store_chunk(rt, file, layout, fresh)
         rt.progress("Reading", len(arrivals))
     with rt.transaction() as db:
@@ -91,10 +104,21 @@ def _store_rows(rt: Runtime, file: KeptFile, already_stored: int) -> int:
         )
         db.execute(
             "UPDATE imports SET state = 'taken', reading = ? WHERE import_id = ?",
-            [json.dumps(asdict(lead_file.reading)), file.import_id],
+            [lead_file and json.dumps(asdict(lead_file.reading)), file.import_id],
         )
         audit.record(db, rt, "file_taken", f"{file.import_id} {seen} rows")
     return seen
+
+
+def _kept_arrivals(path: Path) -> Iterator[tuple[Layout, pa.Table]]:
+    from pyarrow.parquet import ParquetFile
+
+    for batch in ParquetFile(path).iter_batches(BATCH_ROWS):
+        page, start = pa.table(batch), 0
+        for layout, alike in groupby(page["layout"].to_pylist()):
+            count = len(list(alike))
+            yield Layout.from_json(layout), page.slice(start, count).drop_columns("layout")
+            start += count
 
 
 def _store_chunk(rt: Runtime, file: KeptFile, layout: Layout, arrivals: pa.Table) -> None:

@@ -12,8 +12,12 @@ from lead_pipeline.store.pending import Step
 _ANSWERS = ", ".join(("lead_id", "intake", "channel", *ANSWERS, "extra"))
 
 # `judged` is a table from `judge`. A lead is numbered by its first valid submission.
-VERDICTS = """
-    WITH valid AS (SELECT lead_id, min(submission_no) AS first_no FROM judged WHERE reason IS NULL GROUP BY 1),
+_VERDICTS = """
+    WITH screened AS MATERIALIZED (
+        SELECT submission_no, lead_id,
+            if(lead_id IN (SELECT lead_id FROM former_leads WHERE cause = 'erased'), 'erased', reason) AS reason
+        FROM judged),
+    valid AS (SELECT lead_id, min(submission_no) AS first_no FROM screened WHERE reason IS NULL GROUP BY 1),
     numbered AS (
         SELECT lead_id, coalesce(known.lead_no, first_no) AS lead_no
         FROM valid LEFT JOIN (SELECT lead_id, lead_no FROM people SEMI JOIN valid USING (lead_id)) known USING (lead_id)
@@ -22,7 +26,7 @@ VERDICTS = """
         CASE WHEN reason IS NOT NULL THEN 'VALIDATION_FAILED'
              WHEN lead_no = submission_no THEN 'QUALIFIED' ELSE 'DUPLICATE' END AS state,
         reason, if(reason IS NULL, lead_no, NULL) AS lead_no
-    FROM judged LEFT JOIN numbered USING (lead_id) ORDER BY submission_no"""
+    FROM screened LEFT JOIN numbered USING (lead_id) ORDER BY submission_no"""
 
 
 def validate_pending(rt: Runtime) -> Worked:
@@ -50,7 +54,7 @@ def _validate(batch: Batch) -> dict[str, int]:
 
 
 def _record_verdicts(db: sql.Db, rt: Runtime) -> dict[str, int]:
-    db.execute(f"CREATE TEMP TABLE decided AS {VERDICTS}")
+    db.execute(f"CREATE TEMP TABLE decided AS {_VERDICTS}")
     both = "judged JOIN decided USING (submission_no)"
     db.execute(
         f"""INSERT INTO verdicts FROM decided;

@@ -31,6 +31,7 @@ def read_status(rt: Runtime) -> Status:
         books = read_books(db)
         concerns = [Concern(text, "Run `lead-pipeline reconcile`.") for text in books.imbalances]
         concerns += [*_outbox_concerns(db), *_lead_concerns(db), *_run_concerns(db), *_refused_files(db, rt)]
+        concerns += _unfinished_withdrawals(db)
         last_run_at = sql.one(db, "SELECT max(started_at) FROM runs")
         landed = sql.tally(db, "SELECT file_name, bytes_taken FROM landed_files")
     if problem := rules_problem(rt.folder):
@@ -98,6 +99,13 @@ def _run_concerns(db: sql.Db) -> list[Concern]:
             WHERE outcome IS NOT NULL AND job IN ('live', 'bulk') GROUP BY 1 ORDER BY 1""",
         )
         if run["outcome"] != "success"
+    ]
+
+
+def _unfinished_withdrawals(db: sql.Db) -> list[Concern]:
+    return [
+        Concern(f"The withdrawal of {import_id} is unfinished.", f"Run `lead-pipeline withdraw {import_id}` again.")
+        for import_id in sql.column(db, "SELECT import_id FROM imports WHERE state = 'withdrawing'")
     ]
 
 

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 import duckdb
 
 from lead_pipeline.errors import StoreError
 from lead_pipeline.store import sql
+from lead_pipeline.store.disk import sync
 from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.locks import LIVE, Lane, fair
 from lead_pipeline.store.schema import FORMAT_VERSION, format_version, migrate
@@ -57,17 +59,40 @@ def prepare_store(folder: DataFolder) -> None:
                 migrate(db)
 
 
+def compact_store(folder: DataFolder) -> None:
+    """If anything was removed, copy the store into a new file: deleted rows linger in DuckDB's free blocks."""
+    done = "(SELECT value FROM counters WHERE name = 'removals_at_last_compaction')"
+    with fair(folder.locks, "store", LIVE):
+        with _attach(folder) as db:
+            if sql.one(db, f"SELECT count(*) = {done} FROM removals"):
+                return
+            draft = _attach_draft(db, folder)
+            try:
+                db.execute("COPY FROM DATABASE store TO draft; USE draft")
+                db.execute("UPDATE counters SET value = (SELECT count(*) FROM removals) WHERE name LIKE 'removals_at%'")
+            finally:
+                db.execute("USE store; DETACH draft")
+        draft.replace(folder.store)
+        sync(folder.root)
+
+
+def _attach_draft(db: sql.Db, folder: DataFolder) -> Path:
+    draft = folder / ".new.duckdb"
+    for leftover in folder.root.glob(f"{draft.name}*"):
+        leftover.unlink()
+    db.execute(f"ATTACH {sql.text(draft)} AS draft (STORAGE_VERSION 'v1.2.0', ROW_GROUP_SIZE {BATCH_ROWS})")
+    return draft
+
+
 def _create(folder: DataFolder) -> None:
     if any((folder / "backups").glob("[!.]*")):
         raise StoreError(
             f"{folder.store} is missing, but {folder / 'backups'} holds backups. Run `lead-pipeline restore FILE`, "
             "or move the backups away to start afresh."
         )
-    draft = folder / ".new.duckdb"
-    for leftover in folder.root.glob(f"{draft.name}*"):
-        leftover.unlink()
     with _engine(folder).cursor() as db:
-        db.execute(f"ATTACH {sql.text(draft)} AS draft (STORAGE_VERSION 'v1.2.0'); USE draft")
+        draft = _attach_draft(db, folder)
+        db.execute("USE draft")
         migrate(db)
         db.execute("USE memory; DETACH draft")
     draft.replace(folder.store)

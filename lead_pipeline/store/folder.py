@@ -55,12 +55,24 @@ class DataFolder:
     def locks(self) -> Path:
         return self / "locks"
 
+    @property
+    def in_use(self) -> Path:
+        """A lock that everything running on this folder shares, and that a restore takes alone."""
+        return self.locks / "in-use"
+
+    @property
+    def restoring(self) -> Path:
+        return self / ".restoring"
+
+    def make_private(self) -> None:
+        self.locks.mkdir(parents=True, exist_ok=True)
+        self.root.chmod(0o700)
+
     def set_up(self) -> None:
         """Create the folder on first use, private to its owner."""
         try:
             if not self.store.exists():
-                self.root.mkdir(parents=True, exist_ok=True)
-                self.root.chmod(0o700)
+                self.make_private()
                 for template in _TEMPLATES.iterdir():
                     if not (self / template.name).exists():
                         write_atomically(self / template.name, template.read_bytes())

@@ -22,8 +22,13 @@ def write(folder: DataFolder, at: datetime, event: str, entries: Iterable[Mappin
         append_lines(folder / FILE_NAME, lines.encode())
 
 
-def read(folder: DataFolder) -> Iterator[dict[str, Any]]:
+def size(folder: DataFolder) -> int:
+    return (folder / FILE_NAME).stat().st_size if (folder / FILE_NAME).exists() else 0
+
+
+def read(folder: DataFolder, after_bytes: int = 0) -> Iterator[dict[str, Any]]:
     with suppress(FileNotFoundError), (folder / FILE_NAME).open("rb") as file:
+        file.seek(after_bytes)
         for line in file:
             # A torn line belongs to a transaction that never committed.
             with suppress(ValueError):

@@ -22,10 +22,17 @@ def exclusive(path: Path) -> Iterator[None]:
         yield
 
 
-def is_held(path: Path) -> bool:
+@contextmanager
+def shared(path: Path) -> Iterator[None]:
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+def is_held(path: Path, *, even_shared: bool = False) -> bool:
     with path.open("ab") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(file, (fcntl.LOCK_EX if even_shared else fcntl.LOCK_SH) | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
     return False

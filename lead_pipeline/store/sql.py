@@ -23,9 +23,13 @@ def one(db: Db, query: str, *parameters: Any) -> Any:
     return found[0][0] if found else None
 
 
+def column(db: Db, query: str, *parameters: Any) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters).fetchall()]
+
+
 def rows(db: Db, query: str, *parameters: Any) -> list[dict[str, Any]]:
     result = db.execute(query, parameters)
-    columns = [column[0] for column in result.description]
+    columns = [described[0] for described in result.description]
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
 

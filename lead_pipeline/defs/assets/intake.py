@@ -5,6 +5,7 @@ from lead_pipeline.intake.imports import take_files
 from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.rejected_rows import report_finished_imports
 from lead_pipeline.intake.validating import validate_pending
+from lead_pipeline.operations.removal.erasure import drop_returning_people
 from lead_pipeline.outbox.batches import Worked, retry_parked
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store.locks import BULK
@@ -33,7 +34,12 @@ def rejections(run: Run) -> dg.MaterializeResult:
 
     Each import's rejected rows are also written to `rejected/`, to be corrected and dropped back in.
     """
-    result = run.step("rejections", lambda rt: report_finished_imports(rt) if rt.lane == BULK else Worked())
+
+    def report(rt: Runtime) -> Worked:
+        drop_returning_people(rt)
+        return report_finished_imports(rt) if rt.lane == BULK else Worked()
+
+    result = run.step("rejections", report)
     counts = run.worked.get("validated_leads", Worked()).counts
     by_reason = {label: count for label, count in counts.items() if label.startswith("rejected: ")}
     return dg.MaterializeResult(metadata={**(result.metadata or {}), **by_reason})

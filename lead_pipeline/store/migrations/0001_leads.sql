@@ -11,6 +11,7 @@ CREATE TABLE imports (
     received_at TIMESTAMP NOT NULL,
     state VARCHAR NOT NULL,  -- reading, taken, reported, refused, withdrawing or withdrawn
     received BIGINT NOT NULL DEFAULT 0,
+    erased BIGINT NOT NULL DEFAULT 0,  -- rows that were not kept, because the person had been erased
     first_no BIGINT,  -- the range of its submissions, which requests may share
     last_no BIGINT,
     reading VARCHAR,  -- JSON: encoding, columns used, rows that were not records

@@ -1,0 +1,1 @@
+"""Backups, and rebuilding the store from one."""

@@ -1,0 +1,1 @@
+"""Taking submissions out again: withdrawal, erasure and retention. The books go on balancing."""

@@ -1,0 +1,160 @@
+"""Removing a person for good."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from lead_pipeline.errors import PipelineError
+from lead_pipeline.intake.rejected_rows import report_finished_imports
+from lead_pipeline.leads.emails import normalise_email
+from lead_pipeline.operations.recovery.backup import backups_since
+from lead_pipeline.operations.removal.kept_inputs import remove_from_inputs
+from lead_pipeline.operations.removal.leftovers import drop_log_lines, files_holding
+from lead_pipeline.operations.removal.submissions import remove_submissions
+from lead_pipeline.operations.trace import lead_id_of
+from lead_pipeline.outbox.faults import Fault
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.sheet.inspection import rows_holding
+from lead_pipeline.store import audit, journal, sql
+from lead_pipeline.store.database import compact_store
+
+ERASED = "erased"
+_PAGE = 250_000
+_FREE_TEXT = ("name", "phone", "company", "job_title", "employee_count", "industry", "country", "service", "budget")
+
+
+@dataclass(frozen=True)
+class Erasure:
+    lead_id: str
+    submissions: int
+    # What is not ours to change, for a person to deal with.
+    sheet_rows: list[str]
+    crm_records: list[str]
+    backups: list[str]
+    other_files: list[str]
+
+
+def erase(rt: Runtime, who: str) -> Erasure:
+    """Call it while holding both lanes. If it is cut short, calling it again finishes it."""
+    lead_id = lead_id_of(who, rt.settings.default_region)
+    if lead_id is None:
+        raise PipelineError(f"{who!r} is not an email address, a phone number with its country code, or a lead id.")
+    with rt.transaction() as db:
+        journal.write(rt.folder, rt.clock.now(), ERASED, [{"lead_id": lead_id}])
+        address = normalise_email(who.strip()) or _address_of(db, lead_id)
+        first_seen = sql.one(db, "SELECT min(logged_at) FROM audit WHERE lead_id = ?", lead_id)
+        crm = sql.column(
+            db,
+            """SELECT DISTINCT result FROM outbox WHERE service = 'crm' AND state = 'done'
+                AND lead_no IN (SELECT lead_no FROM people WHERE lead_id = ?)""",
+            lead_id,
+        )
+    removed, first_received = remove_person(rt, lead_id, address)
+    compact_store(rt.folder)
+    try:
+        sheet_rows = rows_holding(rt, lead_id)
+    except Fault as fault:
+        sheet_rows = [f"unknown, because the sheet can't be read ({fault.code}); search it for {lead_id}"]
+    since = min(filter(None, (first_seen, first_received)), default=None)
+    return Erasure(
+        lead_id,
+        removed,
+        sheet_rows,
+        [f"{rt.settings.crm.kind}: {result}" for result in crm if rt.settings.crm.kind != "store"],
+        [str(path) for path in backups_since(rt, since)] if since else [],
+        [str(path) for path in files_holding(rt.folder, address)] if address else [],
+    )
+
+
+def remove_person(rt: Runtime, lead_id: str, address: str | None = None) -> tuple[int, datetime | None]:
+    """Remove their submissions and blank their address in other people's. Gives the count and the first receipt."""
+    with rt.transaction() as db:
+        address = address or _address_of(db, lead_id)
+        own = _submissions_of(db, lead_id)
+        if not sql.one(db, "SELECT count(*) FROM former_leads WHERE lead_id = ? AND cause = ?", lead_id, ERASED):
+            db.execute("INSERT INTO former_leads VALUES (?, ?, ?)", [lead_id, ERASED, rt.clock.now()])
+            audit.record(db, rt, "erasure_requested", lead_id=lead_id)
+    others = sorted(set(_mentions(rt, address)) - set(own)) if address else []
+    with rt.transaction() as db:
+        theirs = sql.among(db, [*own, *others]).format("submission_no")
+        first_received = sql.one(db, f"SELECT min(received_at) FROM submissions WHERE {theirs}")
+        if others and address:
+            _blank_mentions(db, others, address)
+    remove_from_inputs(rt, own, rewrite_also=others)
+    with rt.transaction() as db:
+        remove_submissions(db, rt, own, ERASED, announce=ERASED)
+    drop_log_lines(rt.folder, lead_id, address)
+    report_finished_imports(rt)
+    return len(own), first_received
+
+
+def drop_returning_people(rt: Runtime) -> int:
+    """Remove the submissions that validation recognised as an erased person's."""
+    with rt.transaction() as db:
+        has_erased = sql.one(db, f"SELECT count(*) FROM former_leads WHERE cause = '{ERASED}'")
+        numbers = sql.column(db, f"SELECT submission_no FROM verdicts WHERE reason = '{ERASED}'") if has_erased else []
+    if numbers:
+        remove_from_inputs(rt, numbers)
+        with rt.transaction() as db:
+            db.execute(
+                f"""UPDATE imports SET erased = erased + returned FROM (
+                    SELECT import_id, count(*) AS returned FROM submissions
+                    WHERE {sql.among(db, numbers).format("submission_no")} GROUP BY 1) found
+                WHERE imports.import_id = found.import_id"""
+            )
+            remove_submissions(db, rt, numbers, ERASED, announce=None)
+    return len(numbers)
+
+
+def _address_of(db: sql.Db, lead_id: str) -> str | None:
+    query = "SELECT email FROM people WHERE lead_id = $1 UNION ALL SELECT email FROM answers WHERE lead_id = $1"
+    return next(filter(None, sql.column(db, query, lead_id)), None)
+
+
+def _submissions_of(db: sql.Db, lead_id: str) -> list[int]:
+    return sql.column(
+        db,
+        """SELECT submission_no FROM answers WHERE lead_id = $1
+        UNION SELECT lead_no FROM people WHERE lead_id = $1 AND NOT is_merged ORDER BY 1""",
+        lead_id,
+    )
+
+
+def _whole_address(address: str) -> str:
+    """A pattern for the address that doesn't match inside a longer one."""
+    return sql.text(rf"(?i)(^|[^\pL\pN._+-]){re.escape(address)}($|[^\pL\pN.-]|\.$|\.[^\pL\pN])")
+
+
+def _mentions(rt: Runtime, address: str) -> list[int]:
+    with rt.transaction() as db:
+        last = sql.one(db, "SELECT value FROM counters WHERE name = 'submissions'")
+    found = []
+    for first in range(1, last + 1, _PAGE):
+        with rt.transaction() as db:
+            found += sql.column(
+                db,
+                f"""SELECT DISTINCT submission_no FROM (
+                    SELECT submission_no, unnest(cells) AS cell FROM submissions
+                    WHERE submission_no BETWEEN {first} AND {first + _PAGE - 1})
+                WHERE contains(cell, '@') AND regexp_matches(cell, {_whole_address(address)})""",
+            )
+    return found
+
+
+def _blank_mentions(db: sql.Db, numbers: list[int], address: str) -> None:
+    def blanked(value: str) -> str:
+        # Twice, because two mentions in a row share the character between them.
+        for _ in range(2):
+            value = rf"regexp_replace({value}, {_whole_address(address)}, '\1[erased]\2', 'g')"
+        return value
+
+    where = sql.among(db, numbers).format("submission_no")
+    answers = ", ".join(f"{name} = {blanked(name)}" for name in (*_FREE_TEXT, "message", "source", "email"))
+    answers += f", extra = map(map_keys(extra), [{blanked('cell')} FOR cell IN map_values(extra)])"
+    of_their_leads = f"lead_no IN (SELECT lead_no FROM verdicts WHERE {where})"
+    db.execute(
+        f"""UPDATE submissions SET cells = [{blanked("cell")} FOR cell IN cells] WHERE {where};
+        UPDATE answers SET {answers} WHERE {where};
+        UPDATE people SET {answers} WHERE {of_their_leads};
+        UPDATE outbox SET payload = {blanked("payload")} WHERE payload IS NOT NULL AND {of_their_leads}"""
+    )

@@ -1,0 +1,63 @@
+"""Removing submissions from the inputs that are kept outside the store, so that a restore can't bring them back."""
+
+import shutil
+from collections.abc import Sequence
+
+import pyarrow.compute as pc
+from pyarrow.parquet import ParquetWriter
+
+from lead_pipeline.intake.file_queue import ROWS_FILE, kept_file
+from lead_pipeline.intake.imports import of_import
+from lead_pipeline.intake.landed import remove_requests
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.store import sql
+from lead_pipeline.store.database import BATCH_ROWS
+from lead_pipeline.store.disk import replacing
+
+
+def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequence[int] = ()) -> None:
+    """Call it before the submissions leave the store, which is what says where they came from."""
+    with rt.transaction() as db:
+        removed = sql.among(db, numbers).format("submission_no")
+        requests = sql.column(db, f"SELECT request_id FROM submissions WHERE request_id IS NOT NULL AND {removed}")
+        if requests:
+            remove_requests(db, rt.folder, requests)
+        touched = sql.among(db, [*numbers, *rewrite_also], "touched").format("submission_no")
+        imports = sql.column(db, f"SELECT DISTINCT import_id FROM submissions WHERE import_id NOT NULL AND {touched}")
+        # Their files of rejected rows are written again.
+        for (report,) in db.execute(
+            """UPDATE imports SET state = 'taken' WHERE state = 'reported' AND report_file IS NOT NULL
+                AND list_contains(?::VARCHAR[], import_id) RETURNING report_file""",
+            [imports],
+        ).fetchall():
+            (rt.folder / report).unlink(missing_ok=True)
+    for import_id in imports:
+        _rewrite(rt, import_id, numbers)
+
+
+def _rewrite(rt: Runtime, import_id: str, removed: Sequence[int]) -> None:
+    """A workbook can't be edited safely, so the original gives way to its remaining rows as the store has them."""
+    if not (file := kept_file(rt.folder.archive / import_id)):
+        return
+    with rt.transaction() as db:
+        (span,) = sql.rows(db, "SELECT first_no, last_no FROM imports WHERE import_id = ?", import_id)
+        its_rows = of_import(db, import_id)
+    unwanted = pc.field("submission_no").isin(list(removed) or [0])
+    remaining, writer = 0, None
+    with replacing(file.place / ROWS_FILE) as out:
+        for first in range(span["first_no"], span["last_no"] + 1, BATCH_ROWS * 4):
+            with rt.transaction() as db:
+                page = db.sql(
+                    f"""SELECT submission_no, "row", cells, problem, layout_id, intake, layout
+                    FROM submissions JOIN layouts USING (layout_id)
+                    WHERE {its_rows} AND submission_no BETWEEN {first} AND {first + BATCH_ROWS * 4 - 1} ORDER BY 1"""
+                ).to_arrow_table()
+            page = page.filter(~unwanted).drop_columns("submission_no")
+            writer = writer or ParquetWriter(out, page.schema, write_statistics=False)
+            writer.write_table(page)
+            remaining += len(page)
+        if writer:
+            writer.close()
+    file.path.unlink(missing_ok=True)
+    if not remaining:
+        shutil.rmtree(file.place)

@@ -1,0 +1,71 @@
+"""Taking back a wrong import, so that the corrected file can be dropped."""
+
+import shutil
+from dataclasses import dataclass
+
+from lead_pipeline.errors import PipelineError
+from lead_pipeline.intake.imports import of_import
+from lead_pipeline.operations.removal.submissions import remove_submissions
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.store import audit, journal, sql
+from lead_pipeline.store.database import BATCH_ROWS
+
+WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    submissions: int
+    leads: int
+
+
+def find_import(rt: Runtime, name: str) -> str:
+    """An import's id, from its id or from a file name that only one import has."""
+    with rt.transaction() as db:
+        found = sql.tally(
+            db,
+            """SELECT import_id, state FROM imports
+            WHERE import_id = $1 OR (source_file = $1 AND state NOT IN ('refused', 'withdrawn')) ORDER BY 1""",
+            name,
+        )
+    if len(found) > 1:
+        raise PipelineError(f"{name} was imported more than once. Name one of: {', '.join(found)}.")
+    for import_id, state in found.items():
+        if state in ("refused", WITHDRAWN):
+            raise PipelineError(f"Import {import_id} was {state}, so nothing of it is in the store.")
+        return import_id
+    raise PipelineError(f"There is no import {name!r}. `lead-pipeline export imports` lists them.")
+
+
+def withdraw(rt: Runtime, import_id: str, *, is_replay: bool = False) -> Withdrawal:
+    """Call it while holding the bulk lane. If it is cut short, calling it again finishes it."""
+    with rt.transaction() as db:
+        if not sql.one(db, "UPDATE imports SET state = 'withdrawing' WHERE import_id = ?", import_id):
+            return Withdrawal(0, 0)
+        if not is_replay:
+            journal.write(rt.folder, rt.clock.now(), WITHDRAWN, [{"import_id": import_id}])
+        its_rows = of_import(db, import_id)
+        report = sql.one(db, "SELECT report_file FROM imports WHERE import_id = ?", import_id)
+    _set_aside(rt, import_id, report)
+    submissions = leads = 0
+    while True:
+        with rt.transaction() as db:
+            query = f"SELECT submission_no FROM submissions WHERE {its_rows} ORDER BY 1 LIMIT {BATCH_ROWS}"
+            if not (numbers := sql.column(db, query)):
+                db.execute("UPDATE imports SET state = ?, report_file = NULL WHERE import_id = ?", [WITHDRAWN, import_id])
+                audit.record(db, rt, "import_withdrawn", import_id)
+                return Withdrawal(submissions, leads)
+            leads += remove_submissions(db, rt, numbers, WITHDRAWN, announce=import_id)
+        submissions += len(numbers)
+        rt.progress("Withdrawing", len(numbers))
+
+
+def _set_aside(rt: Runtime, import_id: str, report_file: str | None) -> None:
+    """The file may be the only copy, and the user will want to correct it."""
+    if report_file:
+        (rt.folder / report_file).unlink(missing_ok=True)
+    for place in (rt.folder.queue / import_id, rt.folder.archive / import_id):
+        if place.exists():
+            shutil.rmtree(rt.folder / WITHDRAWN / import_id, ignore_errors=True)
+            (rt.folder / WITHDRAWN).mkdir(exist_ok=True)
+            place.rename(rt.folder / WITHDRAWN / import_id)

@@ -15,7 +15,7 @@ import pytest
 
 from lead_pipeline.clock import Clock
 from lead_pipeline.defs.build import build_definitions
-from lead_pipeline.defs.launch import run_pipeline
+from lead_pipeline.defs.launch import QUIET, run_pipeline
 from lead_pipeline.defs.partitions import DAILY
 from lead_pipeline.defs.run_scope import Environment
 from lead_pipeline.operations.reconcile import reconcile
@@ -71,14 +71,22 @@ class Pipeline:
 
     def materialise(self, *names):
         """What the UI's Materialize button does for these assets, with their checks."""
-        definitions = build_definitions(self.environment)
-        job = definitions.resolve_implicit_global_asset_job_def()
+        job = build_definitions(self.environment).resolve_implicit_global_asset_job_def()
         return job.execute_in_process(
-            {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            QUIET,
             asset_selection=[dg.AssetKey(name) for name in names],
             partition_key=DAILY.get_last_partition_key() if {"enriched_leads", "scored_leads"} & {*names} else None,
             raise_on_error=False,
         )
+
+    def check(self):
+        """Run every asset check, and no asset."""
+        checks = dg.Definitions(jobs=[dg.define_asset_job("checks", dg.AssetSelection.all_asset_checks())])
+        job = dg.Definitions.merge(build_definitions(self.environment), checks).resolve_job_def("checks")
+        return job.execute_in_process(QUIET, raise_on_error=False)
+
+    def job(self, name):
+        return build_definitions(self.environment).resolve_job_def(name).execute_in_process(QUIET, raise_on_error=False)
 
     def command(self, *arguments, **options):
         """The real command, in a process of its own and on the real clock."""

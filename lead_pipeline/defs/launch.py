@@ -17,7 +17,7 @@ from lead_pipeline.operations.workload import has_work
 from lead_pipeline.settings.intakes import FILES
 from lead_pipeline.store.locks import BULK, LIVE
 
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # One lane can hand work to the other, so they take turns. Requests that keep arriving are left to the sensor.
 _MOST_TURNS = 3
 
@@ -37,7 +37,7 @@ def run_pipeline(
                 if (lane == BULK and session.files) or has_work(rt.in_lane(lane)):
                     tags = {**lane_run_tags(rt.in_lane(lane)), TRIGGER_TAG: trigger}
                     result = definitions.resolve_job_def(lane).execute_in_process(
-                        _QUIET, instance=instance, tags=tags, raise_on_error=False
+                        QUIET, instance=instance, tags=tags, raise_on_error=False
                     )
                     if not result.success and not session.report.failures:
                         session.report.failures.append(f"Run {result.run_id} failed. Dagster's UI has its log.")

@@ -73,6 +73,8 @@ class DataFolder:
         try:
             if not self.store.exists():
                 self.make_private()
+                if not (self / ".gitignore").exists():
+                    write_atomically(self / ".gitignore", b"/*\n!/samples/\n")
                 for template in _TEMPLATES.iterdir():
                     if not (self / template.name).exists():
                         write_atomically(self / template.name, template.read_bytes())

@@ -20,8 +20,7 @@ def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequen
     with rt.transaction() as db:
         removed = sql.among(db, numbers).format("submission_no")
         requests = sql.column(db, f"SELECT request_id FROM submissions WHERE request_id IS NOT NULL AND {removed}")
-        if requests:
-            remove_requests(db, rt.folder, requests)
+        remove_requests(db, rt.folder, requests)
         touched = sql.among(db, [*numbers, *rewrite_also], "touched").format("submission_no")
         imports = sql.column(db, f"SELECT DISTINCT import_id FROM submissions WHERE import_id NOT NULL AND {touched}")
         # Their files of rejected rows are written again.

@@ -1,0 +1,65 @@
+import json
+import random
+import shutil
+import subprocess
+import time
+
+from lead_pipeline_tests.pipeline import SAMPLES, wait_until
+
+ROWS = 100_000
+
+
+def assert_each_lead_is_in_the_sheet_once(pipeline, count):
+    emails = [row["email"] for row in pipeline.sheet()]
+    assert sorted(emails) == sorted(f"person{n}@firm{n % 100}.example" for n in range(count))
+    pipeline.assert_reconciles()
+
+
+def test_ten_kills_during_an_import_lose_and_double_nothing(pipeline):
+    """Each run is killed a random moment after its first, second or third write, so the kills spread over every step."""
+    shutil.copy(pipeline.many_leads(ROWS), pipeline.data / "inbox")
+    luck, killed = random.Random(7), 0
+    store = pipeline.data / "leads.duckdb"
+    while killed < 10:
+        process = pipeline.start("run")
+        for _ in range(luck.randint(3, 8)):
+            seen = store.stat().st_mtime_ns
+            wait_until(lambda: store.stat().st_mtime_ns != seen or process.poll() is not None)  # noqa: B023
+        time.sleep(luck.random() / 10)
+        assert process.poll() is None, f"the import finished after only {killed} kills"
+        process.kill()
+        process.communicate()
+        killed += 1
+
+    assert pipeline.command("run").returncode == 0
+    assert_each_lead_is_in_the_sheet_once(pipeline, ROWS)
+    assert pipeline.column("SELECT count(*) FROM submissions") == [ROWS]
+
+
+def test_two_runs_at_once_each_report_their_own_file(pipeline):
+    path = pipeline.many_leads(20_000)
+    both = [pipeline.start("run", path, "--json") for _ in range(2)]
+    reports = [json.loads(process.communicate()[0]) for process in both]
+
+    assert sorted((report["inserted"], report["duplicates"]) for report in reports) == [(0, 20_000), (20_000, 0)]
+    assert_each_lead_is_in_the_sheet_once(pipeline, 20_000)
+
+
+def test_up_takes_a_dropped_file_and_leaves_no_orphans_even_when_it_is_killed(pipeline):
+    def descendants(root):
+        table = [line.split() for line in subprocess.check_output(["ps", "-eo", "pid,ppid,stat"], text=True).splitlines()]
+        found = {str(root)}
+        while more := {pid for pid, parent, _ in table if parent in found} - found:
+            found |= more
+        return found, {pid for pid, _, state in table if not state.startswith("Z")}
+
+    with pipeline.up() as (process, _, _):
+        shutil.copy(SAMPLES / "clean.csv", pipeline.data / "inbox")
+        wait_until(lambda: len(pipeline.sheet()) == 20)
+        assert "already running" in pipeline.command("up").stderr
+        assert "Stop it" in pipeline.command("restore", "any.zip", input="RESTORE\n").stderr
+        family, _ = descendants(process.pid)
+        assert len(family) > 6
+        process.kill()
+        wait_until(lambda: not family & descendants(process.pid)[1], seconds=30)
+    assert pipeline.column("SELECT DISTINCT trigger FROM runs WHERE job = 'bulk'") == ["sensor"]

@@ -12,6 +12,7 @@ from lead_pipeline.defs.run_scope import TRIGGER_TAG, Environment, RunScope
 from lead_pipeline.errors import PipelineError, describe_safely
 from lead_pipeline.intake.file_queue import queue_copy
 from lead_pipeline.intake.inbox import wait_for_new_files
+from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.run_report import RunReport
 from lead_pipeline.operations.workload import has_work
 from lead_pipeline.settings.intakes import FILES
@@ -30,6 +31,7 @@ def run_pipeline(
     definitions = build_definitions(replace(environment, around_run=session.around_run))
     rt = environment.open()
     started_at = rt.clock.now()
+    enforce(rt)  # what is held is not work, so a hold must be lifted before looking for any
     wait_for_new_files(rt.folder, rt.settings)
     with open_instance(rt.folder) as instance:
         for _ in range(_MOST_TURNS):

@@ -10,6 +10,7 @@ import dagster as dg
 from lead_pipeline.alerts.sending import send_alerts
 from lead_pipeline.clock import Clock
 from lead_pipeline.errors import PipelineError, describe_safely
+from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.runs import close_interrupted_runs, finish_run, start_run
 from lead_pipeline.outbox.batches import Worked
 from lead_pipeline.outbox.unforeseen import log_error
@@ -20,6 +21,7 @@ from lead_pipeline.store.locks import BULK, LIVE, Lane, exclusive, job_lock
 LANE_TAG = "lead_pipeline/lane"
 TRIGGER_TAG = "lead_pipeline/trigger"
 
+_DELIVERING_STEPS = ("sheet_rows", "handoffs")
 _ANOMALIES = ("rejected:", "files refused", "parked", "partial", "failed")
 
 
@@ -51,6 +53,8 @@ class RunScope:
     def step(self, name: str, work: Callable[[Runtime], Worked]) -> dg.MaterializeResult:
         """Do a step's pending work, and report its counts."""
         with self.guarded(name):
+            if name in _DELIVERING_STEPS:  # with this run's own settings, which may be older than the certificate
+                enforce(self.rt)
             worked = self.worked[name] = work(self.rt)
             if self.is_by_hand:
                 with exclusive(job_lock(self.rt.folder.locks, LIVE)):

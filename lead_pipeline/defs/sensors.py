@@ -8,6 +8,7 @@ import dagster as dg
 
 from lead_pipeline.defs.jobs import LANE_JOBS, lane_run_tags
 from lead_pipeline.defs.run_scope import Environment, fail_interrupted_runs
+from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.workload import files_are_waiting, next_work_at
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
@@ -33,6 +34,8 @@ def lane_sensor(environment: Environment, lane: Lane) -> dg.SensorDefinition:
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         rt = environment.open(lane)
         with shared(rt.folder.in_use):
+            if lane == LIVE:
+                enforce(rt)
             return watch(rt, context)
 
     def watch(rt: Runtime, context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:

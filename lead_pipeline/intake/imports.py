@@ -82,7 +82,9 @@ def _take(rt: Runtime, file: KeptFile) -> int:
 
 def _store_rows(rt: Runtime, file: KeptFile) -> int:
     with rt.transaction() as db:
-        stored_to = sql.one(db, f'SELECT coalesce(max("row"), 0) FROM submissions WHERE {of_import(db, file.import_id)}')
+        stored_to = sql.one(
+            db, f'SELECT coalesce(max("row"), 0) FROM submissions WHERE {of_import(db, file.import_id)}'
+        )
     lead_file = None
     if (file.place / ROWS_FILE).exists():
         chunks = _kept_arrivals(file.place / ROWS_FILE)

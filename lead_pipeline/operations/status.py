@@ -1,10 +1,12 @@
 """What needs a person."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lead_pipeline.intake.file_queue import kept_files
 from lead_pipeline.intake.inbox import dropped_files, stray_files
+from lead_pipeline.intake.refusals import refusals_since
+from lead_pipeline.operations import certification
 from lead_pipeline.operations.books import Books, read_books
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.loading import rules_problem
@@ -27,17 +29,26 @@ class Status:
 
 
 def read_status(rt: Runtime) -> Status:
+    certification.enforce(rt)
     with rt.transaction() as db:
         books = read_books(db)
         concerns = [Concern(text, "Run `lead-pipeline reconcile`.") for text in books.imbalances]
         concerns += [*_outbox_concerns(db), *_lead_concerns(db), *_run_concerns(db), *_refused_files(db, rt)]
         concerns += _unfinished_withdrawals(db)
+        concerns += [Concern(*concern) for concern in certification.concerns(db, rt)]
         last_run_at = sql.one(db, "SELECT max(started_at) FROM runs")
         landed = sql.tally(db, "SELECT file_name, bytes_taken FROM landed_files")
     if problem := rules_problem(rt.folder):
         concerns.append(Concern(problem, "Fix it. Until then the last good rules stay in force."))
     for path in stray_files(rt.folder, rt.settings):
         concerns.append(Concern(f"No intake takes {path}.", "Put the file itself in the inbox or an intake's folder."))
+    for (intake, cause), count in refusals_since(rt.folder, rt.clock.now().date() - timedelta(days=1)).items():
+        concerns.append(
+            Concern(
+                f"Since yesterday the receiver refused {count:,} for {intake} ({cause}).",
+                "If they were real, check the form's address and secret against `lead-pipeline hooks`.",
+            )
+        )
     files = len(dropped_files(rt.folder, rt.settings)) + len(kept_files(rt.folder.queue))
     untaken = sum(max(p.stat().st_size - landed.get(p.name, 0), 0) for p in rt.folder.landed.glob("*.jsonl"))
     return Status(books, files, untaken, last_run_at, concerns)

@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, field_validator
 from lead_pipeline.errors import SettingsError
 from lead_pipeline.leads.validation import Policy
 from lead_pipeline.settings.alerts import Alerts
+from lead_pipeline.settings.certification import Certification
 from lead_pipeline.settings.enrichment import Enrichment, Provider
 from lead_pipeline.settings.intakes import Intake, with_defaults
 from lead_pipeline.settings.operations import Operations
@@ -34,6 +35,7 @@ class Settings(Section):
     crm: Crm = Field(default_factory=Crm)
     sheet: Sheet = Field(default_factory=Sheet)
     alerts: Alerts = Field(default_factory=Alerts)
+    certification: Certification = Field(default_factory=Certification)
     operations: Operations = Field(default_factory=Operations)
 
     @field_validator("intakes", mode="before")

@@ -8,8 +8,9 @@ from lead_pipeline.store.schema import MIGRATIONS
 
 
 def holds(condition: str) -> str:
+    """A condition that can't be worked out for one lead, such as a cast of "many" to a number, does not hold."""
     # The line break ends a trailing SQL comment.
-    return f"coalesce(({condition}\n), false)"
+    return f"coalesce(TRY(({condition}\n)), false)"
 
 
 def empty_store() -> sql.Db:
@@ -27,11 +28,17 @@ def problem_with(db: sql.Db, condition: str, table: str) -> str | None:
         # Parsed bare as well as in brackets, so that it can't close ours and go on.
         if len(db.extract_statements(f"SELECT 1 WHERE {condition}")) != 1:
             return "it must be one condition"
-        if '"SUBQUERY"' in sql.one(db, f"SELECT json_serialize_sql({sql.text('SELECT ' + holds(condition))})"):
+        parsed = sql.one(db, f"SELECT json_serialize_sql({sql.text('SELECT ' + holds(condition))})")
+        if '"SUBQUERY"' in parsed:
             return "a condition can't hold a subquery"
+        if '"STAR"' in parsed or '"POSITIONAL_REFERENCE"' in parsed:
+            return "it must name each field that it reads"
         result = db.execute(f"SELECT ({condition}\n) FROM {table} WHERE {holds(condition)}")
+        result.fetchall()
         if str(result.description[0][1]) != "BOOLEAN":
             return "it must be true or false, such as `budget > 0` or `phone IS NOT NULL`"
     except duckdb.Error as error:
+        if "volatile function" in str(error):
+            return "it must give the same answer every time, so it can't call a function such as random()"
         return " ".join(str(error).split("\n\nLINE")[0].split())
     return None

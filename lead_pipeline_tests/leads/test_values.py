@@ -10,7 +10,9 @@ from lead_pipeline.leads.phones import e164_with_library, normalise_phone
 from lead_pipeline.leads.validation import Policy, broken_rules
 
 
-@pytest.mark.parametrize("address", ["o'brien@acme.example", "a+tag@acme.example", "josé@müller.example", "用户@例子.中国"])
+@pytest.mark.parametrize(
+    "address", ["o'brien@acme.example", "a+tag@acme.example", "josé@müller.example", "用户@例子.中国"]
+)
 def test_ordinary_addresses_are_accepted_as_they_are(address):
     assert normalise_email(address.upper()) == address
 

@@ -4,7 +4,9 @@ import pytest
 from lead_pipeline.defs.build import build_definitions
 from lead_pipeline.defs.instance import open_instance
 from lead_pipeline.intake import judging
+from lead_pipeline.intake.file_queue import queue_copy
 from lead_pipeline.outbox.replay import make_due
+from lead_pipeline.scoring import step as scoring
 from lead_pipeline_tests.pipeline import SAMPLES
 
 FLOW = ["raw_leads", "validated_leads", "rejections", "enriched_leads", "scored_leads", "routed_leads", "sheet_rows"]
@@ -21,8 +23,6 @@ def test_the_graph_loads_and_every_asset_is_described(pipeline):
 
 
 def test_each_asset_can_be_materialised_alone_twice(pipeline):
-    from lead_pipeline.intake.file_queue import queue_copy
-
     queue_copy(pipeline.rt, SAMPLES / "mixed.csv", "files")
     for name in FLOW:
         assert pipeline.materialise(name).success and pipeline.materialise(name).success
@@ -75,10 +75,14 @@ def dagster_log(pipeline):
         return "".join(repr(entry) for run in instance.get_runs() for entry in instance.all_logs(run.run_id))
 
 
-def test_a_row_that_makes_a_step_throw_is_parked_and_the_others_go_on(pipeline):
-    rules = pipeline.data / "rules.toml"
-    good = rules.read_text()
-    rules.write_text(good + '[[fit]]\nreason = "Hall"\nwhen = "extra[\'hall\']::INTEGER > 2"\npoints = 1\n')
+def test_a_row_that_makes_a_step_throw_is_parked_and_the_others_go_on(pipeline, monkeypatch):
+    real = scoring.score_leads
+
+    def faulty(db, rt, rules, chosen):
+        db.execute(f"SELECT extra['hall']::INTEGER FROM people WHERE {chosen.format('lead_no')}").fetchall()
+        return real(db, rt, rules, chosen)
+
+    monkeypatch.setattr(scoring, "score_leads", faulty)
     rows = "".join(f"p{n}@acme.example,Acme,{'secret-annex' if n == 6 else n}\n" for n in range(10))
     report = pipeline.run(pipeline.file("Email,Company,Hall\n" + rows))
 
@@ -93,7 +97,7 @@ def test_a_row_that_makes_a_step_throw_is_parked_and_the_others_go_on(pipeline):
         pipeline.run()
     assert pipeline.column("SELECT state FROM dead_letters") == ["escalated"]
 
-    rules.write_text(good)
+    monkeypatch.undo()
     make_due(pipeline.rt)
     assert pipeline.run().outcome == "COMPLETED"
     assert (len(pipeline.sheet()), pipeline.rows("FROM dead_letters")) == (10, [])

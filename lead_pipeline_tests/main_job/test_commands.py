@@ -6,6 +6,7 @@ import subprocess
 import pyarrow.parquet
 from python_calamine import CalamineWorkbook
 
+from lead_pipeline.operations.export import TABLES, export
 from lead_pipeline_tests.pipeline import COMMAND, SAMPLES
 
 
@@ -45,7 +46,9 @@ def test_a_dry_run_predicts_the_counts_and_changes_nothing(pipeline):
 def test_formulas_stay_text_and_other_scripts_survive_in_the_sheet_and_in_exports(pipeline):
     names = ["=1+1", "@SUM(A1)", "Zoë 明美 Ольга", 'Al "Q"\nB']
     rows = io.StringIO()
-    csv.writer(rows).writerows([["Name", "Email", "Company"], *([n, f"p{i}@a.example", "A"] for i, n in enumerate(names))])
+    csv.writer(rows).writerows(
+        [["Name", "Email", "Company"], *([n, f"p{i}@a.example", "A"] for i, n in enumerate(names))]
+    )
     pipeline.run(pipeline.file(rows.getvalue()))
     for ending in ("csv", "json", "xlsx", "parquet"):
         assert pipeline.command("export", "leads", "-o", pipeline.place / f"out.{ending}").returncode == 0
@@ -57,13 +60,15 @@ def test_formulas_stay_text_and_other_scripts_survive_in_the_sheet_and_in_export
             assert [row["name"] for row in csv.DictReader(file)] == as_text
     assert [lead["name"] for lead in json.loads((pipeline.place / "out.json").read_bytes())] == names
     assert pyarrow.parquet.read_table(pipeline.place / "out.parquet")["name"].to_pylist() == names
-    header, *cells = CalamineWorkbook.from_path(pipeline.place / "out.xlsx").get_sheet_by_index(0).to_python()
+    header, *cells = (
+        CalamineWorkbook.from_path(pipeline.place / "out.xlsx", load_merged_cells=False)
+        .get_sheet_by_index(0)
+        .to_python()
+    )
     assert [row[header.index("name")] for row in cells] == names
 
 
 def test_every_table_exports_even_when_it_is_empty(pipeline):
-    from lead_pipeline.operations.export import TABLES, export
-
     for table in TABLES:
         export(pipeline.rt, table, "json", out := io.BytesIO())
         assert isinstance(json.loads(out.getvalue()), list)

@@ -131,7 +131,11 @@ def test_an_opt_out_in_any_column_disqualifies_and_no_import_clears_it(pipeline)
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "neither CSV"), (b"Name,City\nAna,Rome\n", "email")],
+    [
+        (b"", "empty"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "neither CSV"),
+        (b"Name,City\nAna,Rome\n", "email"),
+    ],
 )
 def test_a_refused_file_names_its_cause_and_does_not_stop_the_next(pipeline, content, cause):
     bad = pipeline.place / "bad.csv"

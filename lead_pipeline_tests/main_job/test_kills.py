@@ -16,7 +16,7 @@ def assert_each_lead_is_in_the_sheet_once(pipeline, count):
 
 
 def test_ten_kills_during_an_import_lose_and_double_nothing(pipeline):
-    """Each run is killed a random moment after its first, second or third write, so the kills spread over every step."""
+    """Each run is killed soon after a few of its writes, so the kills spread over the steps on any machine."""
     shutil.copy(pipeline.many_leads(ROWS), pipeline.data / "inbox")
     luck, killed = random.Random(7), 0
     store = pipeline.data / "leads.duckdb"
@@ -47,7 +47,9 @@ def test_two_runs_at_once_each_report_their_own_file(pipeline):
 
 def test_up_takes_a_dropped_file_and_leaves_no_orphans_even_when_it_is_killed(pipeline):
     def descendants(root):
-        table = [line.split() for line in subprocess.check_output(["ps", "-eo", "pid,ppid,stat"], text=True).splitlines()]
+        table = [
+            line.split() for line in subprocess.check_output(["ps", "-eo", "pid,ppid,stat"], text=True).splitlines()
+        ]
         found = {str(root)}
         while more := {pid for pid, parent, _ in table if parent in found} - found:
             found |= more

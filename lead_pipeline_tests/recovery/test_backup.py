@@ -26,7 +26,11 @@ def test_a_ruined_store_comes_back_with_everything_since_the_backup(pipeline):
     assert pipeline.command("restore", backup, input="yes\n").returncode == 1
     restored = pipeline.command("restore", backup, input="RESTORE\n")
     assert restored.returncode == 0 and "The books balance" in restored.stdout
-    assert (pipeline.rows(LEADS), pipeline.sheet(), pipeline.column("SELECT reason FROM rejections ORDER BY 1")) == before
+    assert (
+        pipeline.rows(LEADS),
+        pipeline.sheet(),
+        pipeline.column("SELECT reason FROM rejections ORDER BY 1"),
+    ) == before
     assert [path.read_bytes() for path in pipeline.data.glob("backups/before-restore-*")] == [b"ruined"]
 
 

@@ -36,7 +36,9 @@ def everything_in_the_store(pipeline):
 def test_an_erased_person_is_only_in_the_places_that_were_listed_and_never_comes_back(pipeline):
     with xlsxwriter.Workbook(pipeline.place / "fair.xlsx") as workbook:
         sheet = workbook.add_worksheet()
-        for number, row in enumerate([["Email", "Company"], [ANA.upper(), ""], ["cy@acme.example", "Acme"], ["x", "y"]]):
+        for number, row in enumerate(
+            [["Email", "Company"], [ANA.upper(), ""], ["cy@acme.example", "Acme"], ["x", "y"]]
+        ):
             sheet.write_row(number, 0, row)
     older = take_backup(pipeline.rt)
     pipeline.clock.advance(minutes=1)
@@ -63,7 +65,11 @@ def test_an_erased_person_is_only_in_the_places_that_were_listed_and_never_comes
     for each in (backup, older):
         restore(pipeline.rt.folder, each, pipeline.clock)
         pipeline.run()
-        assert pipeline.column("SELECT email FROM leads ORDER BY 1") == ["bo@acme.example", "cy@acme.example", f"di{ANA}"]
+        assert pipeline.column("SELECT email FROM leads ORDER BY 1") == [
+            "bo@acme.example",
+            "cy@acme.example",
+            f"di{ANA}",
+        ]
         assert "ana quillfeather" not in everything_in_the_store(pipeline)
         pipeline.assert_reconciles()
     assert len(pipeline.sheet()) == 4

@@ -5,7 +5,7 @@ from lead_pipeline.intake.imports import take_files
 from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.rejected_rows import report_finished_imports
 from lead_pipeline.intake.validating import validate_pending
-from lead_pipeline.operations.removal.erasure import drop_returning_people
+from lead_pipeline.operations.removal.returning import drop_returning_people
 from lead_pipeline.outbox.batches import Worked, retry_parked
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store.locks import BULK

@@ -36,7 +36,9 @@ def _reconciliation(rt: Runtime) -> None:
     from lead_pipeline.operations.reconcile import reconcile
 
     if problems := reconcile(rt).problems:
-        raise PipelineError(" ".join(f"{problem}: {len(ids):,}." if ids else problem for problem, ids in problems.items()))
+        raise PipelineError(
+            " ".join(f"{problem}: {len(ids):,}." if ids else problem for problem, ids in problems.items())
+        )
 
 
 @dg.op

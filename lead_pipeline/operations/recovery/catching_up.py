@@ -13,7 +13,9 @@ from lead_pipeline.intake.files import read_table
 from lead_pipeline.intake.imports import of_import, take_file
 from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.validating import validate_pending
-from lead_pipeline.operations.removal.erasure import ERASED, drop_returning_people, remove_person
+from lead_pipeline.operations import certification
+from lead_pipeline.operations.removal.erasure import remove_person
+from lead_pipeline.operations.removal.returning import ERASED, drop_returning_people
 from lead_pipeline.operations.removal.withdrawal import WITHDRAWN, withdraw
 from lead_pipeline.routing import decisions
 from lead_pipeline.routing.step import route_pending
@@ -24,7 +26,7 @@ from lead_pipeline.store.database import compact_store
 from lead_pipeline.store.locks import BULK, LIVE
 
 # Each has JOURNAL_EVENTS, and a replay_entry that applies one.
-_JOURNALLING = (decisions,)
+_JOURNALLING = (decisions, certification)
 
 
 def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
@@ -41,7 +43,9 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
         at = datetime.fromisoformat(entry["at"])
         if entry["event"] == WITHDRAWN:
             events.append((at, partial(_withdraw, bulk, entry["import_id"])))
-        events += [(at, partial(_apply, rt, m.replay_entry, entry)) for m in _JOURNALLING if entry["event"] in m.JOURNAL_EVENTS]
+        events += [
+            (at, partial(_apply, rt, m.replay_entry, entry)) for m in _JOURNALLING if entry["event"] in m.JOURNAL_EVENTS
+        ]
     for lane in (LIVE, BULK):
         _work(rt.in_lane(lane))
     for at, replay in [*sorted(events, key=lambda event: event[0]), (None, lambda: None)]:
@@ -55,6 +59,7 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
             WHERE finished_at IS NULL AND (kind, key) IN (SELECT (kind, key) FROM already_sent)""",
             [rt.clock.now()],
         )
+    certification.enforce(rt)
     if erased:
         compact_store(rt.folder)
 
@@ -101,6 +106,8 @@ def _withdraw(rt: Runtime, import_id: str) -> None:
     _work(rt)
 
 
-def _apply(rt: Runtime, replay_entry: Callable[[sql.Db, Runtime, dict[str, Any]], object], entry: dict[str, Any]) -> None:
+def _apply(
+    rt: Runtime, replay_entry: Callable[[sql.Db, Runtime, dict[str, Any]], object], entry: dict[str, Any]
+) -> None:
     with rt.transaction() as db:
         replay_entry(db, rt, entry)

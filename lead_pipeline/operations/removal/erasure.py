@@ -10,6 +10,7 @@ from lead_pipeline.leads.emails import normalise_email
 from lead_pipeline.operations.recovery.backup import backups_since
 from lead_pipeline.operations.removal.kept_inputs import remove_from_inputs
 from lead_pipeline.operations.removal.leftovers import drop_log_lines, files_holding
+from lead_pipeline.operations.removal.returning import ERASED
 from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.operations.trace import lead_id_of
 from lead_pipeline.outbox.faults import Fault
@@ -18,7 +19,6 @@ from lead_pipeline.sheet.inspection import rows_holding
 from lead_pipeline.store import audit, journal, sql
 from lead_pipeline.store.database import compact_store
 
-ERASED = "erased"
 _PAGE = 250_000
 _FREE_TEXT = ("name", "phone", "company", "job_title", "employee_count", "industry", "country", "service", "budget")
 
@@ -86,24 +86,6 @@ def remove_person(rt: Runtime, lead_id: str, address: str | None = None) -> tupl
     drop_log_lines(rt.folder, lead_id, address)
     report_finished_imports(rt)
     return len(own), first_received
-
-
-def drop_returning_people(rt: Runtime) -> int:
-    """Remove the submissions that validation recognised as an erased person's."""
-    with rt.transaction() as db:
-        has_erased = sql.one(db, f"SELECT count(*) FROM former_leads WHERE cause = '{ERASED}'")
-        numbers = sql.column(db, f"SELECT submission_no FROM verdicts WHERE reason = '{ERASED}'") if has_erased else []
-    if numbers:
-        remove_from_inputs(rt, numbers)
-        with rt.transaction() as db:
-            db.execute(
-                f"""UPDATE imports SET erased = erased + returned FROM (
-                    SELECT import_id, count(*) AS returned FROM submissions
-                    WHERE {sql.among(db, numbers).format("submission_no")} GROUP BY 1) found
-                WHERE imports.import_id = found.import_id"""
-            )
-            remove_submissions(db, rt, numbers, ERASED, announce=None)
-    return len(numbers)
 
 
 def _address_of(db: sql.Db, lead_id: str) -> str | None:

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Sequence
 
 import pyarrow.compute as pc
-from pyarrow.parquet import ParquetWriter
 
 from lead_pipeline.intake.file_queue import ROWS_FILE, kept_file
 from lead_pipeline.intake.imports import of_import
@@ -36,6 +35,8 @@ def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequen
 
 def _rewrite(rt: Runtime, import_id: str, removed: Sequence[int]) -> None:
     """A workbook can't be edited safely, so the original gives way to its remaining rows as the store has them."""
+    from pyarrow.parquet import ParquetWriter
+
     if not (file := kept_file(rt.folder.archive / import_id)):
         return
     with rt.transaction() as db:

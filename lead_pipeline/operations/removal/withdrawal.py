@@ -52,7 +52,9 @@ def withdraw(rt: Runtime, import_id: str, *, is_replay: bool = False) -> Withdra
         with rt.transaction() as db:
             query = f"SELECT submission_no FROM submissions WHERE {its_rows} ORDER BY 1 LIMIT {BATCH_ROWS}"
             if not (numbers := sql.column(db, query)):
-                db.execute("UPDATE imports SET state = ?, report_file = NULL WHERE import_id = ?", [WITHDRAWN, import_id])
+                db.execute(
+                    "UPDATE imports SET state = ?, report_file = NULL WHERE import_id = ?", [WITHDRAWN, import_id]
+                )
                 audit.record(db, rt, "import_withdrawn", import_id)
                 return Withdrawal(submissions, leads)
             leads += remove_submissions(db, rt, numbers, WITHDRAWN, announce=import_id)

@@ -1,20 +1,40 @@
-"""Getting one message to people, through Apprise or, with no address set, into a log."""
+"""Getting one message to people, through Apprise or into a log."""
 
-from lead_pipeline.outbox.faults import LastingFault, PassingFault
+from collections.abc import Collection
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from lead_pipeline.alerts.quiet import silence_libraries
+from lead_pipeline.outbox.faults import Fault, LastingFault, PassingFault
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store.disk import append_lines
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+LOG = "alerts.log"
+
+
+def resolve(rt: Runtime, url: str) -> str | None:
+    """The URL itself, or the one in the secret that `env:NAME` names."""
+    return rt.folder.secret(url.removeprefix("env:")) if url.startswith("env:") else url
+
+
+def load(rt: Runtime, url: str) -> "Apprise":
+    """Raises a Fault if the secret is not set or Apprise doesn't know the URL."""
+    import apprise
+
+    silence_libraries()
+    service = apprise.Apprise()
+    if not (address := resolve(rt, url)) or not service.add(address):
+        raise LastingFault("notification_url_unusable")
+    return service
 
 
 def notify(rt: Runtime, url: str, title: str, body: str) -> None:
     """Send to one Apprise URL, or to the one in the secret that `env:NAME` names. Raises a Fault."""
-    import apprise
-
-    address = rt.folder.secret(url.removeprefix("env:")) if url.startswith("env:") else url
-    service = apprise.Apprise()
-    if not address or not service.add(address):
-        raise LastingFault("notification_url_unusable")
     # Declared as text, so that Apprise escapes <!channel> and HTML for each service.
-    if not service.notify(title=title, body=body, body_format="text"):
+    if not load(rt, url).notify(title=title, body=body, body_format="text"):
         raise PassingFault("notification_failed")
 
 
@@ -23,3 +43,30 @@ def write_to_log(rt: Runtime, file_name: str, title: str, body: str) -> None:
     append_lines(
         rt.folder / file_name, f"{rt.clock.now():%Y-%m-%d %H:%M:%S} {' '.join(title.split())}\n{indented}".encode()
     )
+
+
+def worded(rt: Runtime, title: str, advice: str) -> tuple[str, str]:
+    return f"lead-pipeline: {title}", f"For {rt.settings.alerts.owner}. {advice}"
+
+
+def tell_owner(rt: Runtime, title: str, advice: str, already: Collection[str]) -> tuple[set[str], Fault | None]:
+    """Send an alert to the log and each URL, but for the channels that have it already. It never uses the store.
+
+    Gives the channels that it reached now, and a fault if any is still to be reached.
+    """
+    title, body = worded(rt, title, advice)
+    reached, fault = set[str](), None
+    for url in dict.fromkeys(rt.settings.alerts.urls):
+        if (channel := sha256(url.encode()).hexdigest()[:12]) not in already:
+            try:
+                notify(rt, url, title, body)
+                reached.add(channel)
+            except Fault as failure:
+                fault = fault if isinstance(fault, PassingFault) else failure  # keep the quick tries if any may help
+    if LOG not in already:
+        try:
+            write_to_log(rt, LOG, title, body)
+            reached.add(LOG)
+        except OSError:
+            fault = fault or PassingFault("alert_log_unwritable")
+    return reached, fault

@@ -14,6 +14,7 @@ from lead_pipeline.cli.output import say
 from lead_pipeline.defs.instance import dagster_home, open_instance
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.intake.inbox import dropped_files
+from lead_pipeline.receiver.hooks import region_advice
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.loading import last_good_rules
 from lead_pipeline.store.disk import write_atomically
@@ -72,7 +73,10 @@ def run_services(rt: Runtime, port: int, ui_port: int) -> None:
             for service in services:
                 if service.title:
                     say(f"{service.title + ':':<12} http://{_HOST}:{service.port}")
-            say(f"{'Inbox:':<12} {rt.folder.inbox}\nReady. Stop with Ctrl-C.")
+            say(f"{'Inbox:':<12} {rt.folder.inbox}")
+            if advice := region_advice(rt.settings):
+                say(advice)
+            say("Ready. `lead-pipeline hooks` lists the forms' addresses. Stop with Ctrl-C.")
             while True:
                 watch()
         finally:
@@ -92,6 +96,7 @@ def _services(rt: Runtime, port: int, ui_port: int) -> list[Service]:
     return [
         Service("code-server", [*code, *quiet], code_port),
         Service("daemon", [f"{sysconfig.get_path('scripts')}/dagster-daemon", "run", "-w", str(workspace), *quiet]),
+        Service("receiver", ["-m", "lead_pipeline", "serve", "--port", str(port)], port, "Receiver"),
         Service("ui", [*ui, *quiet], ui_port, "Dagster UI"),
     ]
 

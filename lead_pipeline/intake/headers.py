@@ -229,3 +229,15 @@ def _read_name_as_missing_part(mapping: FieldMapping, values: Callable[[str], li
         mapping[missing] = [name]
         if name != "name":
             del mapping["name"]
+
+
+def unique_headers(cells: Row) -> list[str]:
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for position, cell in enumerate(cells, 1):
+        name = label = " ".join(cell.replace("\ufeff", "").split()) or f"Column {position}"
+        while name in names:
+            repeats[label] += 1
+            name = f"{label} ({repeats[label] + 1})"
+        names[name] = None
+    return list(names)

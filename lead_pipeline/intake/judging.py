@@ -16,13 +16,16 @@ _TYPES = {"throwaway": pa.bool_(), "opt_out": pa.bool_(), "employees": pa.int32(
 
 
 def judge(submissions: pa.Table, layouts: Mapping[str, Layout]) -> pa.Table:
-    """Replace `cells` and `problem` by the normalised answers, `lead_id`, `extra`, `channel` and `reason`."""
+    """Replace `cells` and `problem` by the normalised answers, `lead_id`, `extra`, `channel` and `reason`, in order."""
     rows_by_layout = defaultdict(list)
     for row, layout_id in enumerate(submissions["layout_id"].to_pylist()):
         rows_by_layout[layout_id].append(row)
     if len(rows_by_layout) == 1:
         return _judge_alike(submissions, layouts[next(iter(rows_by_layout))])
-    return pa.concat_tables(_judge_alike(submissions.take(rows), layouts[id_]) for id_, rows in rows_by_layout.items())
+    judged = pa.concat_tables(
+        _judge_alike(submissions.take(rows), layouts[id_]) for id_, rows in rows_by_layout.items()
+    )
+    return judged.take(np.argsort(np.concatenate(list(rows_by_layout.values()))))
 
 
 def _judge_alike(submissions: pa.Table, layout: Layout) -> pa.Table:

@@ -1,5 +1,7 @@
 """The validation step: each submission becomes a rejection, a duplicate or a new lead."""
 
+import pyarrow as pa
+
 from lead_pipeline.intake.judging import judge
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.intake.merging import merge_duplicates
@@ -40,7 +42,7 @@ def _validate(batch: Batch) -> dict[str, int]:
     with rt.transaction() as db:
         submissions = db.sql(
             f"""SELECT submission_no, received_at, intake, layout_id, cells, problem FROM submissions
-            WHERE {sql.among(db, batch.items).format("submission_no")}"""
+            WHERE {sql.among(db, batch.items).format("submission_no")} ORDER BY submission_no"""
         ).to_arrow_table()
         used = submissions["layout_id"].unique().to_pylist()
         layouts = sql.tally(db, "FROM layouts WHERE layout_id IN (SELECT unnest(?::VARCHAR[]))", used)
@@ -49,26 +51,29 @@ def _validate(batch: Batch) -> dict[str, int]:
             return {}
     judged = judge(submissions, {layout_id: Layout.from_json(text) for layout_id, text in layouts.items()})
     with batch.finishing() as (db, _):
-        db.register("judged", judged)
-        return _record_verdicts(db, rt)
+        return _record_verdicts(db, rt, judged)
 
 
-def _record_verdicts(db: sql.Db, rt: Runtime) -> dict[str, int]:
-    db.execute(f"CREATE TEMP TABLE decided AS {_VERDICTS}")
-    both = "judged JOIN decided USING (submission_no)"
+def _record_verdicts(db: sql.Db, rt: Runtime, judged: pa.Table) -> dict[str, int]:
+    db.register("judged", judged)
+    verdicts = db.sql(_VERDICTS).to_arrow_table()
+    # Both are in submission order, so they are set side by side: a join would copy every answer.
+    decided = judged.drop_columns("reason")
+    for name in ("state", "reason", "lead_no"):
+        decided = decided.append_column(name, verdicts[name])
+    db.register("decided", decided)
     db.execute(
-        f"""INSERT INTO verdicts FROM decided;
+        f"""INSERT INTO verdicts SELECT submission_no, state, reason, lead_no FROM decided;
         INSERT INTO people BY NAME SELECT lead_no, received_at AS created_at, {_ANSWERS}
-        FROM {both} WHERE state = 'QUALIFIED' ORDER BY lead_no;
+        FROM decided WHERE state = 'QUALIFIED';
         INSERT INTO answers BY NAME SELECT submission_no, lead_no, received_at, {_ANSWERS}
-        FROM {both} WHERE state != 'QUALIFIED' ORDER BY submission_no"""
+        FROM decided WHERE state != 'QUALIFIED'"""
     )
     audit.record_each(
         db,
         rt,
-        f"""SELECT CASE state WHEN 'QUALIFIED' THEN 'lead_created' WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END
-            AS event, lead_id, submission_no, decided.reason AS detail
-        FROM {both} ORDER BY submission_no""",
+        """SELECT CASE state WHEN 'QUALIFIED' THEN 'lead_created' WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END
+            AS event, lead_id, submission_no, reason AS detail FROM decided""",
     )
     pending.add(db, Step.ENRICH, rt.lane, "SELECT lead_no FROM decided WHERE state = 'QUALIFIED'")
     pending.add(db, Step.MERGE, rt.lane, "SELECT DISTINCT lead_no FROM decided WHERE state = 'DUPLICATE'")

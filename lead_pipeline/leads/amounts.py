@@ -52,9 +52,18 @@ class Headcount(NamedTuple):
     lowest: int
 
 
-@lru_cache(maxsize=65_536)
 def read_headcount(text: str) -> Headcount | None:
     """None if the text is not a number or a band of employees."""
+    return _headcount(text) if len(text) <= _MAX_LENGTH else None
+
+
+def read_budget(text: str) -> float | None:
+    """A budget's lower end, in whatever currency it was given, or None if it is unreadable."""
+    return _budget(text) if len(text) <= _MAX_LENGTH else None
+
+
+@lru_cache(maxsize=65_536)
+def _headcount(text: str) -> Headcount | None:
     match = _EMPLOYEES.fullmatch(_as_words(text))
     low = match and _number(match["low"].rstrip("k "), "k" if match["low"].endswith("k") else None)
     if not match or low is None or low > _MAX_EMPLOYEES:
@@ -74,8 +83,7 @@ def read_headcount(text: str) -> Headcount | None:
 
 
 @lru_cache(maxsize=65_536)
-def read_budget(text: str) -> float | None:
-    """A budget's lower end, in whatever currency it was given, or None if it is unreadable."""
+def _budget(text: str) -> float | None:
     match = _BUDGET.fullmatch(_as_words(text))
     if not match:
         return None
@@ -92,7 +100,7 @@ def read_budget(text: str) -> float | None:
 
 def _as_words(text: str) -> str:
     """Form builders export "under_$5k" for "Under $5k"."""
-    return " ".join(normalize("NFKC", text).lower().replace("_", " ").split()) if len(text) <= _MAX_LENGTH else ""
+    return " ".join(normalize("NFKC", text).lower().replace("_", " ").split())
 
 
 def _number(digits: str, scale: str | None) -> float | None:

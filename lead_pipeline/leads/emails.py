@@ -18,7 +18,8 @@ def normalise_email(text: str) -> str | None:
     lowered = text.lower()
     if _PLAIN_ADDRESS.fullmatch(lowered):
         return lowered
-    if "@" not in text or len(text) > _MAX_ADDRESS_LENGTH:
+    # U+FFFD stands for a character that was lost on the way.
+    if "@" not in text or "\ufffd" in text or len(text) > _MAX_ADDRESS_LENGTH:
         return None
     return normalise_with_library(lowered)
 

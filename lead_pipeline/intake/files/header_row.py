@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lead_pipeline.intake.files import limits
 from lead_pipeline.intake.files.blocks import Row, filled_cells
 from lead_pipeline.intake.files.rejected_rows import added_columns, as_first_exported
-from lead_pipeline.intake.headers import is_address, is_phone_number, recognise
+from lead_pipeline.intake.headers import is_address, is_phone_number, recognise, unique_headers
 from lead_pipeline.intake.spellings import spellings
 from lead_pipeline.leads.fields import FieldMapping
 from lead_pipeline.settings.intakes import Intake
@@ -52,7 +52,7 @@ def read_header(cells: Row, following: list[Row], intake: Intake) -> Header:
     added = added_columns(cells)
     rows = [row for row in following if filled_cells(row)][:SAMPLE_ROWS]
     names, *samples = [as_first_exported(row, added) for row in [cells, *rows]] if added else [cells, *rows]
-    names = _unique(names)
+    names = unique_headers(names)
     trailing = sum(len(row) > len(names) and not filled_cells(row[len(names) :]) for row in samples)
     exact = sum(len(row) == len(names) for row in samples)
     return Header(cells, names, recognise(names, samples, intake.mapping), samples, added, trailing > exact)
@@ -70,7 +70,7 @@ def fields_named(row: Row, intake: Intake) -> int:
     """How many fields a row names, if it could be a header of leads; otherwise 0."""
     if any(map(is_address, row)):
         return 0
-    mapping = recognise(_unique(row[: limits.MAX_COLUMNS]), [], intake.mapping)
+    mapping = recognise(unique_headers(row[: limits.MAX_COLUMNS]), [], intake.mapping)
     return len(mapping) if any(field in mapping for field in contact_fields(intake)) else 0
 
 
@@ -101,15 +101,3 @@ def _first_row_of_labels(head: list[Row]) -> int | None:
         if cells and (len(cells) >= usual or 3 * len(cells) > 2 * usual):
             return None if any(is_address(cell) or is_phone_number(cell) for cell in cells) else index
     return None
-
-
-def _unique(cells: Row) -> list[str]:
-    names: dict[str, None] = {}
-    repeats: Counter[str] = Counter()
-    for position, cell in enumerate(cells, 1):
-        name = label = " ".join(cell.replace("\ufeff", "").split()) or f"Column {position}"
-        while name in names:
-            repeats[label] += 1
-            name = f"{label} ({repeats[label] + 1})"
-        names[name] = None
-    return list(names)

@@ -19,7 +19,7 @@ _RECORD = "{day} {live:12d} live {bulk:12d} bulk\n"
 
 def spent_today(rt: Runtime) -> dict[Lane, int]:
     """Lookups on this UTC day, by the lane of the leads that they were for."""
-    with _ledger(rt, rt.clock.now().date()) as spent:
+    with _ledger(rt) as spent:
         return dict(spent)
 
 
@@ -28,9 +28,9 @@ def left_today(rt: Runtime) -> dict[Lane, int]:
     return {lane: _left(rt, spent, lane) for lane in spent}
 
 
-def take(rt: Runtime, day: date, lane: Lane, wanted: int) -> int:
+def take(rt: Runtime, lane: Lane, wanted: int) -> int:
     """Count as many of the wanted lookups as the cap allows, and say how many that is."""
-    with _ledger(rt, day) as spent:
+    with _ledger(rt) as spent:
         granted = min(wanted, _left(rt, spent, lane))
         spent[lane] += granted
     return granted
@@ -39,7 +39,7 @@ def take(rt: Runtime, day: date, lane: Lane, wanted: int) -> int:
 def give_back(rt: Runtime, day: date, lane: Lane, count: int) -> None:
     """For lookups that were taken on that day, and that the provider did not bill."""
     if count and day == rt.clock.now().date():
-        with _ledger(rt, day) as spent:
+        with _ledger(rt) as spent:
             spent[lane] = max(spent[lane] - count, 0)
 
 
@@ -57,11 +57,12 @@ def _left(rt: Runtime, spent: dict[Lane, int], lane: Lane) -> int:
 
 
 @contextmanager
-def _ledger(rt: Runtime, day: date) -> Iterator[dict[Lane, int]]:
+def _ledger(rt: Runtime) -> Iterator[dict[Lane, int]]:
     """One line of fixed width, rewritten in place under a lock."""
     descriptor = os.open(rt.folder / FILE_NAME, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
+        day = rt.clock.now().date()
         before: dict[Lane, int] = {LIVE: 0, BULK: 0}
         match os.read(descriptor, 100).decode(errors="replace").split():
             case [written, live, "live", bulk, "bulk"] if written == str(day) and (live + bulk).isdecimal():

@@ -56,7 +56,7 @@ class Caller:
 
     def close(self) -> None:
         self.halted.set()
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
         self._transport.close()
 
     def _make(self, call: Call) -> None:
@@ -71,9 +71,8 @@ class Caller:
         if self.halted.is_set() or (self.is_failing and not call.is_retry and not call.is_probe):
             return []
         day = self.rt.clock.now().date()
-        with self._turn:
-            if self.provider.paid:
-                domains = domains[: allowance.take(self.rt, day, call.paid_for_by, len(domains))]
+        if self.provider.paid:
+            domains = domains[: allowance.take(self.rt, call.paid_for_by, len(domains))]
         if not domains:
             return []
         answers, unbilled = self._exchange(domains)

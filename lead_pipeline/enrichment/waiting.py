@@ -11,6 +11,7 @@ from lead_pipeline.store import sql
 from lead_pipeline.store.locks import BULK, LIVE
 
 CAPPED = "daily_cap"
+QUICK_RETRY = f"state = 'waiting' AND tries > 0 AND error IS DISTINCT FROM '{CAPPED}'"
 _ADVICE = "They go on after midnight UTC, or at once if you raise daily_cap under [enrichment] in settings.toml."
 
 

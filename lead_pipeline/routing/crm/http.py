@@ -1,0 +1,57 @@
+"""What every CRM's HTTP replies mean for the outbox."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import httpx
+
+from lead_pipeline.outbox.faults import Fault, LastingFault, PassingFault, ServiceUnavailable
+from lead_pipeline.routing.crm.setup import crm_url
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.settings.enrichment import is_loopback
+
+INDUCED_HEADER = "x-lead-pipeline-induced"
+_UNAVAILABLE = {401: "crm_bad_key", 402: "crm_unpaid", 403: "crm_forbidden", 429: "crm_rate_limit", 477: "crm_moving"}
+_PASSING = (408, 423, 425)
+
+
+class Endpoint:
+    """The CRM's address, which comes from the settings alone. A redirect is never followed."""
+
+    def __init__(self, rt: Runtime) -> None:
+        self.url = crm_url(rt)
+        if not self.url.startswith(("http://", "https://")):
+            raise ServiceUnavailable("crm_url_missing")
+        self._is_local = is_loopback(urlsplit(self.url).hostname)
+        self._client = httpx.Client(
+            timeout=rt.settings.retries.timeout_seconds,
+            trust_env=not self._is_local,
+            verify=self.url.startswith("https"),  # loading certificates is slow
+        )
+
+    def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> httpx.Response:
+        try:
+            return self._client.post(url, content=body, headers={"content-type": "application/json", **headers})
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            raise PassingFault("crm_unreachable") from None
+        except httpx.HTTPError as error:
+            raise PassingFault("crm_timeout" if isinstance(error, httpx.TimeoutException) else "crm_no_reply") from None
+
+    def is_induced(self, reply: httpx.Response) -> bool:
+        return self._is_local and INDUCED_HEADER in reply.headers
+
+    def fault_in(self, reply: httpx.Response) -> Fault | None:
+        status, induced = reply.status_code, self.is_induced(reply)
+        if reply.is_success:
+            return None
+        if status in _UNAVAILABLE:
+            wait = None
+            with suppress(KeyError, ValueError):
+                wait = int(reply.headers["retry-after"])
+            return ServiceUnavailable(_UNAVAILABLE[status], retry_after_seconds=wait, induced=induced)
+        fault = PassingFault if status >= 500 or status in _PASSING else LastingFault
+        return fault(f"crm_http_{status}", induced=induced)
+
+    def close(self) -> None:
+        self._client.close()

@@ -124,8 +124,10 @@ def _addresses(rt: Runtime, item: Item, owner_name: str | None) -> Sequence[str]
     routing = rt.settings.routing
     if item.kind == kinds.HANDOFF.name:
         adapter = next((adapter for adapter in routing.handoff if adapter.name == adapter_of(item.key)), None)
-        if not adapter or adapter.url:
-            return adapter and [str(adapter.url)]
+        if not adapter:
+            return None
+        if adapter.url:
+            return [adapter.url]
     if item.kind in wording.ASKING and routing.approval_urls:
         return routing.approval_urls
     owner = routing.owner(owner_name)

@@ -17,7 +17,7 @@ def take_unweighed(db: sql.Db, chosen: str) -> None:
         WHERE {where} AND lead_no NOT IN (SELECT lead_no FROM lead_states WHERE {where}) ORDER BY lead_no"""
     )
     has_repeats, has_waiting = db.execute(
-        f"SELECT EXISTS (FROM answers WHERE {where}), EXISTS (FROM awaiting_facts WHERE {where})"
+        f"SELECT EXISTS (FROM answers WHERE {where}), EXISTS (FROM second_chances WHERE {where})"
     ).fetchall()[0]
     if has_repeats:
         _take_repeats(db, chosen)
@@ -48,8 +48,8 @@ def _take_second_chances(db: sql.Db, where: str) -> None:
         SELECT lead_no, submission_no, lead_id, intake, channel, true FROM (
             SELECT lead_no, submission_no, lead_id, intake, channel FROM answers WHERE {where} UNION
             SELECT lead_no, lead_no, lead_id, intake, channel FROM people WHERE {where} AND NOT is_merged)
-        SEMI JOIN (FROM awaiting_facts WHERE {where} AND {known}) USING (submission_no);
-        DELETE FROM awaiting_facts WHERE {where} AND {known}"""
+        SEMI JOIN (FROM second_chances WHERE {where} AND {known}) USING (submission_no);
+        DELETE FROM second_chances WHERE {where} AND {known}"""
     )
 
 
@@ -83,7 +83,7 @@ def weigh(db: sql.Db, rt: Runtime, chosen: str) -> bool:
         SELECT *, is_wanted AND {_rank("tier")} > {_rank("routed_tier")} AND row_number() OVER (
             PARTITION BY lead_no ORDER BY is_wanted DESC, {_rank("tier")} DESC, submission_no) = 1 AS routes
         FROM tiered;
-        INSERT INTO awaiting_facts
+        INSERT INTO second_chances
         SELECT lead_no, submission_no FROM weighed WHERE NOT is_wanted AND enrichment_status = 'partial'"""
     )
     return True

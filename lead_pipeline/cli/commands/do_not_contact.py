@@ -26,8 +26,8 @@ def do_not_contact(
         if remove:
             raise PipelineError("Name the people to take off the list.")
         entries = opt_outs.entries(rt)
-        for lead_id, contact, added_at, cause in entries:
-            say(f"{lead_id}  {added_at:%Y-%m-%d}  {cause}  {contact or '(not a lead)'}")
+        for listed_id, contact, added_at, cause in entries:
+            say(f"{listed_id}  {added_at:%Y-%m-%d}  {cause}  {contact or '(not a lead)'}")
         say(f"On the do-not-contact list: {len(entries):,}.")
         return
     lead_ids = []

@@ -163,7 +163,7 @@ class HubSpot:
             reply = self._api.call(f"batch/{action}", {"inputs": inputs})
         except PassingFault as fault:
             raise _in_doubt(action, fault) from None
-        ids = {}
+        ids: dict[str | None, str] = {}
         for contact in reply["results"]:
             names = contact.get("objectWriteTraceId"), contact["id"], *_emails_of(contact)
             ids |= dict.fromkeys((*names, contact["properties"].get("phone")), contact["id"])

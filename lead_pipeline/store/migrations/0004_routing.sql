@@ -9,7 +9,7 @@ ALTER TABLE lead_states ADD COLUMN shown_as_dead BOOLEAN;
 CREATE TABLE weighed_repeats (lead_no BIGINT NOT NULL, submission_no BIGINT NOT NULL);
 
 -- Submissions that failed a `route` condition while the company was unknown. They get one more chance.
-CREATE TABLE awaiting_facts (lead_no BIGINT NOT NULL, submission_no BIGINT NOT NULL);
+CREATE TABLE second_chances (lead_no BIGINT NOT NULL, submission_no BIGINT NOT NULL);
 
 -- Who was given which lead. `company` is a hash; it and lead_no are NULL while a restore has yet to reach the lead.
 CREATE TABLE assignments (lead_no BIGINT, lead_id VARCHAR NOT NULL, owner VARCHAR NOT NULL, company UBIGINT);

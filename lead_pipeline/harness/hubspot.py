@@ -18,7 +18,9 @@ _BUILT_IN = (
 
 
 def rate_limit(policy: str = "TEN_SECONDLY_ROLLING") -> Reply:
-    return Reply(429, {"status": "error", "message": "Over the limit.", "errorType": "RATE_LIMIT", "policyName": policy})
+    return Reply(
+        429, {"status": "error", "message": "Over the limit.", "errorType": "RATE_LIMIT", "policyName": policy}
+    )
 
 
 def _error(status: int, category: str, message: str) -> Reply:

@@ -60,7 +60,9 @@ def test_each_tier_takes_its_own_way_and_updates_shows_every_state(pipeline):
         assert kinds(pipeline, lead_id) == messages
     assert [
         tuple(row.values())
-        for row in pipeline.rows("SELECT approved, approval_at, last_action, adapter_results FROM leads ORDER BY lead_no")
+        for row in pipeline.rows(
+            "SELECT approved, approval_at, last_action, adapter_results FROM leads ORDER BY lead_no"
+        )
     ] == [
         (True, decided_at, "handoff_sent", '{"owner":"logged"}'),
         (False, decided_at, "rejected", None),
@@ -125,7 +127,7 @@ def test_a_known_lead_is_routed_again_only_by_a_submission_above_its_highest_tie
 def test_new_rules_settings_and_unrouted_repeats_route_nobody(pipeline):
     for _ in range(2):
         drop(pipeline, "Email,Company\nlisted@acme.example,Acme Tools\n")
-    land(pipeline, "cold@acme.example", COLD)
+    post(pipeline, "cold@acme.example", COLD)
     post(pipeline, "cold@acme.example", HOT, intake="lead-intake")
     before = statuses(pipeline)
 
@@ -137,12 +139,24 @@ def test_new_rules_settings_and_unrouted_repeats_route_nobody(pipeline):
 
     assert set(pipeline.column("SELECT lead_tier FROM leads")) == {"HOT"}
     assert statuses(pipeline) == before
-    assert len(logged(pipeline)) == 1  # the HOT answers arrived together with the routed ones
+    assert logged(pipeline) == []
 
 
 def test_a_route_condition_gets_a_second_chance_once_the_company_is_known(pipeline):
-    with ProviderStandIn() as provider:
-        pass
+    companies = {"big.example": {"employee_count": 900}, "small.example": {"employee_count": 3}}
+    with ProviderStandIn("500", companies=companies) as provider:
+        pipeline.configure(provider.settings() + '[intakes.demo-lead]\nroute = "employee_count > 50"')
+        land(pipeline, "ana@big.example", HOT)
+        post(pipeline, "bo@small.example", HOT)
+        assert set(statuses(pipeline).values()) == {"STORED"}
+        provider.mode = "clean"
+        later(pipeline, minutes=6)
+        work(pipeline, BULK)
+        work(pipeline)
+
+    assert statuses(pipeline) == {"ana@big.example": "NEEDS_APPROVAL", "bo@small.example": "STORED"}
+    assert len(logged(pipeline)) == 1
+    assert pipeline.rows("FROM second_chances") == []
 
 
 def test_a_broken_condition_is_named_and_loses_nothing(pipeline):

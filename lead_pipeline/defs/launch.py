@@ -16,7 +16,7 @@ from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.run_report import RunReport
 from lead_pipeline.operations.workload import has_work
 from lead_pipeline.settings.intakes import FILES
-from lead_pipeline.store.locks import BULK, LIVE
+from lead_pipeline.store.locks import BULK, LIVE, Lane
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # One lane can hand work to the other, so they take turns. Requests that keep arriving are left to the sensor.
@@ -24,7 +24,11 @@ _MOST_TURNS = 3
 
 
 def run_pipeline(
-    environment: Environment, files: Sequence[Path] = (), intake: str = FILES, trigger: str = "command"
+    environment: Environment,
+    files: Sequence[Path] = (),
+    intake: str = FILES,
+    trigger: str = "command",
+    lanes: Sequence[Lane] = (LIVE, BULK),
 ) -> RunReport:
     """Take these files, the inbox and what has landed through to the sheet, and finish any interrupted work."""
     session = _Session(list(files), intake)
@@ -32,10 +36,11 @@ def run_pipeline(
     rt = environment.open()
     started_at = rt.clock.now()
     enforce(rt)  # what is held is not work, so a hold must be lifted before looking for any
-    wait_for_new_files(rt.folder, rt.settings)
+    if BULK in lanes:
+        wait_for_new_files(rt.folder, rt.settings)
     with open_instance(rt.folder) as instance:
         for _ in range(_MOST_TURNS):
-            for lane in (LIVE, BULK):
+            for lane in lanes:
                 if (lane == BULK and session.files) or has_work(rt.in_lane(lane)):
                     tags = {**lane_run_tags(rt.in_lane(lane)), TRIGGER_TAG: trigger}
                     result = definitions.resolve_job_def(lane).execute_in_process(

@@ -1,6 +1,7 @@
 """Which column, or which form field, holds which fact about a lead."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import lru_cache
@@ -231,7 +232,7 @@ def _read_name_as_missing_part(mapping: FieldMapping, values: Callable[[str], li
             del mapping["name"]
 
 
-def unique_headers(cells: Row) -> list[str]:
+def unique_headers(cells: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for position, cell in enumerate(cells, 1):

@@ -30,7 +30,10 @@ def scratch_database(spill_to: str = "") -> sql.Db:
 @cache
 def _engine(folder: DataFolder) -> sql.Db:
     """Attaching the file to a running engine is ten times quicker than opening it."""
-    return scratch_database(str(folder / "spill"))
+    engine = scratch_database(str(folder / "spill"))
+    # Detaching checkpoints anyway, so a commit may as well do it and skip the write-ahead log.
+    engine.execute("SET checkpoint_threshold = '64KB'")
+    return engine
 
 
 @contextmanager

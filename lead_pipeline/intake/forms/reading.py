@@ -8,8 +8,7 @@ import orjson
 
 from lead_pipeline.intake.forms.bodies import MAX_FIELDS, UnreadableBody
 from lead_pipeline.intake.forms.vendors import READERS
-from lead_pipeline.intake.headers import Certainty, meaning_of
-from lead_pipeline.intake.headers import unique_headers as unique_headers
+from lead_pipeline.intake.headers import Certainty, meaning_of, unique_headers
 from lead_pipeline.settings.intakes import Intake
 
 _MAX_NAME_LENGTH = 280

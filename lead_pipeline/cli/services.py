@@ -15,6 +15,7 @@ from lead_pipeline.defs.instance import dagster_home, open_instance
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.intake.inbox import dropped_files
 from lead_pipeline.receiver.hooks import region_advice
+from lead_pipeline.routing.conditions import check_conditions
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.loading import last_good_rules
 from lead_pipeline.store.disk import write_atomically
@@ -36,6 +37,7 @@ def run_services(rt: Runtime, port: int, ui_port: int) -> None:
     if is_held(rt.folder.locks / "up"):
         raise PipelineError(f"`lead-pipeline up` is already running on {rt.folder.root}.")
     last_good_rules(rt.folder)
+    check_conditions(rt.settings)
     dropped_files(rt.folder, rt.settings)  # makes each intake's folder
     open_instance(rt.folder).dispose()
     code, *services = _services(rt, port, ui_port)

@@ -6,6 +6,7 @@ from lead_pipeline.intake.judging import judge
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.intake.merging import merge_duplicates
 from lead_pipeline.outbox.batches import Batch, Worked, work_through
+from lead_pipeline.routing.enquiries import queue_unreadable_enquiries
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import audit, pending, sql
 from lead_pipeline.store.lead_view import ANSWERS
@@ -50,8 +51,10 @@ def _validate(batch: Batch) -> dict[str, int]:
         with batch.finishing():
             return {}
     judged = judge(submissions, {layout_id: Layout.from_json(text) for layout_id, text in layouts.items()})
-    with batch.finishing() as (db, _):
-        return _record_verdicts(db, rt, judged)
+    with batch.finishing() as (db, chosen):
+        counts = _record_verdicts(db, rt, judged)
+        queue_unreadable_enquiries(db, rt, chosen)
+    return counts
 
 
 def _record_verdicts(db: sql.Db, rt: Runtime, judged: pa.Table) -> dict[str, int]:

@@ -13,6 +13,7 @@ from lead_pipeline.outbox.policy import Outcome, put_back, settle
 from lead_pipeline.outbox.unforeseen import is_about_the_machine, log_error
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import journal, sql
+from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.locks import fair
 
 
@@ -37,15 +38,11 @@ def drain(rt: Runtime, sender: Sender) -> Counter[str]:
         with fair(rt.folder.locks, f"send-{sender.service}", rt.lane):
             with rt.transaction() as db:
                 _release_orphans(db, sender)
+                finish_sent_before(db, rt, sender)
                 standing = services.standing(db, rt, sender.service)
                 size = {"open": sender.batch_size, "probe": 1, "closed": 0}[standing]
                 items = claim(db, rt, sender.service, size)
-                sent_before = _take_sent_before(db, items) if sender.journalled else {}
-                if sent_before:
-                    _record_sent_before(db, rt, sender, items, sent_before)
                 wait = None if items or not size else _seconds_to_next_try(db, rt, sender.service)
-            if sent_before:
-                continue
             if items:
                 outcomes = _attempt(rt, sender, items, [])
                 with rt.transaction() as db:
@@ -66,25 +63,22 @@ def _release_orphans(db: sql.Db, sender: Sender) -> None:
     )
 
 
-def _take_sent_before(db: sql.Db, items: Sequence[Item]) -> dict[int, Outcome]:
-    """After a restore, work that was already done comes round again."""
-    if not items or not sql.one(db, "SELECT count(*) FROM already_sent"):
-        return {}
-    claimed = f"(FROM outbox WHERE {sql.among(db, [item.item_id for item in items]).format('item_id')})"
-    results = sql.tally(db, f"SELECT item_id, s.result FROM {claimed} JOIN already_sent s USING (kind, key)")
-    db.execute(f"DELETE FROM already_sent WHERE (kind, key) IN (SELECT (kind, key) FROM {claimed})")
-    return results
-
-
-def _record_sent_before(
-    db: sql.Db, rt: Runtime, sender: Sender, items: Sequence[Item], results: dict[int, Outcome]
-) -> None:
-    """Finish those items without sending them, and leave the rest of the batch for the next claim."""
-    settle(db, rt, results)
-    others = sql.among(db, [item.item_id for item in items if item.item_id not in results]).format("item_id")
-    db.execute(f"UPDATE outbox SET state = if(dead_since IS NULL, 'waiting', 'dead') WHERE {others}")
-    if sender.on_settled:
-        sender.on_settled(db, [item for item in items if item.item_id in results], results)
+def finish_sent_before(db: sql.Db, rt: Runtime, sender: Sender) -> None:
+    """After a restore, work that was already done comes round again. Finish it without sending."""
+    while sender.journalled and sql.one(db, "SELECT count(*) FROM already_sent"):
+        found = db.execute(
+            f"""SELECT {", ".join(Item._fields)}, s.result FROM outbox JOIN already_sent s USING (kind, key)
+            WHERE finished_at IS NULL AND service = ? ORDER BY item_id LIMIT {BATCH_ROWS}""",
+            [sender.service],
+        ).fetchall()
+        if not found:
+            return
+        results = {row[0]: row[-1] for row in found}
+        these = sql.among(db, list(results)).format("item_id")
+        db.execute(f"DELETE FROM already_sent WHERE (kind, key) IN (SELECT (kind, key) FROM outbox WHERE {these})")
+        settle(db, rt, results)
+        if sender.on_settled:
+            sender.on_settled(db, [Item._make(row[:-1]) for row in found], results)
 
 
 def _seconds_to_next_try(db: sql.Db, rt: Runtime, service: str) -> float | None:

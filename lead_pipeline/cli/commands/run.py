@@ -20,6 +20,7 @@ def run(
     data: Data = None,
 ) -> None:
     """Take files, the inbox and landed requests through to the sheet."""
+    from lead_pipeline.routing.conditions import check_conditions
     from lead_pipeline.scoring.loading import rules_problem
 
     for path in files or ():
@@ -30,6 +31,7 @@ def run(
         raise PipelineError(f"The intake {intake!r} takes requests, not files.")
     if problem := rules_problem(rt.folder):
         raise PipelineError(f"{problem} Nothing was taken; fix it and run again.")
+    check_conditions(rt.settings)
     if dry_run:
         return _dry_run(rt, [(path, intake) for path in files or ()], as_json)
 

@@ -1,6 +1,7 @@
 """Replaying the inputs and the journal onto a restored store, in the order that things happened."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -17,13 +18,18 @@ from lead_pipeline.operations import certification
 from lead_pipeline.operations.removal.erasure import remove_person
 from lead_pipeline.operations.removal.returning import ERASED, drop_returning_people
 from lead_pipeline.operations.removal.withdrawal import WITHDRAWN, withdraw
-from lead_pipeline.routing import decisions
+from lead_pipeline.outbox.drain import finish_sent_before
+from lead_pipeline.routing import decisions, kinds
+from lead_pipeline.routing.delivery import sender_for
 from lead_pipeline.routing.step import route_pending
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.step import score_pending
+from lead_pipeline.sheet.delivery import deliver_rows
 from lead_pipeline.store import journal, sql
 from lead_pipeline.store.database import compact_store
 from lead_pipeline.store.locks import BULK, LIVE
+
+Entry = dict[str, Any]
 
 # Each has JOURNAL_EVENTS, and a replay_entry that applies one.
 _JOURNALLING = (decisions, certification)
@@ -31,45 +37,49 @@ _JOURNALLING = (decisions, certification)
 
 def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
     entries = list(journal.read(rt.folder, journal_bytes_in_backup))
-    bulk = rt.in_lane(BULK)
-    _remember_sends(rt, [entry for entry in entries if entry["event"] == "sent"])
-    if erased := [entry["lead_id"] for entry in entries if entry["event"] == ERASED]:
-        for lead_id in erased:
-            remove_person(rt, lead_id)
-    events: list[tuple[datetime, Callable[[], object]]] = [
-        (file.received_at, partial(_take, bulk, file)) for file in _files_to_take_again(rt)
-    ]
-    for entry in entries:
-        at = datetime.fromisoformat(entry["at"])
-        if entry["event"] == WITHDRAWN:
-            events.append((at, partial(_withdraw, bulk, entry["import_id"])))
-        events += [
-            (at, partial(_apply, rt, m.replay_entry, entry)) for m in _JOURNALLING if entry["event"] in m.JOURNAL_EVENTS
-        ]
-    for lane in (LIVE, BULK):
-        _work(rt.in_lane(lane))
-    for at, replay in [*sorted(events, key=lambda event: event[0]), (None, lambda: None)]:
-        while take_requests(rt, until=at).counts.get("received"):
-            _work(rt)
-        replay()
     with rt.transaction() as db:
-        # A follow-up that was sent need not wait for its time again.
-        db.execute(
-            """UPDATE outbox SET due_at = ?, state = 'waiting'
-            WHERE finished_at IS NULL AND (kind, key) IN (SELECT (kind, key) FROM already_sent)""",
-            [rt.clock.now()],
-        )
+        db.execute("UPDATE sheet_tabs SET revision = NULL")
+        for entry in entries:
+            if entry["event"] in decisions.EARLY_JOURNAL_EVENTS:
+                decisions.replay_entry(db, rt, entry)
+    # First, so that no replayed input brings them back even for a moment.
+    for lead_id in (erased := [entry["lead_id"] for entry in entries if entry["event"] == ERASED]):
+        remove_person(rt, lead_id)
+    sends = deque(entry for entry in entries if entry["event"] == "sent")
+    events = sorted(_events(rt, entries), key=lambda event: event[0])
+    _work(rt)
+    for at, replay in [*events, (datetime.max, lambda: None)]:  # noqa: DTZ901
+        if take_requests(rt, until=at).counts.get("received"):
+            _work(rt)
+        _replay_sends(rt, sends, until=at)
+        replay()
     certification.enforce(rt)
     if erased:
         compact_store(rt.folder)
 
 
-def _remember_sends(rt: Runtime, sends: list[dict[str, Any]]) -> None:
-    columns = {name: pa.array([send[name] for send in sends], pa.string()) for name in ("kind", "key", "result")}
+def _events(rt: Runtime, entries: list[Entry]) -> Iterator[tuple[datetime, Callable[[], None]]]:
+    for file in _files_to_take_again(rt):
+        yield file.received_at, partial(_take, rt, file)
+    for entry in entries:
+        at = datetime.fromisoformat(entry["at"])
+        if entry["event"] == WITHDRAWN:
+            yield at, partial(_withdraw, rt, entry["import_id"])
+        for module in _JOURNALLING:
+            if entry["event"] in module.JOURNAL_EVENTS:
+                yield at, partial(_apply, rt, module.replay_entry, entry)
+
+
+def _replay_sends(rt: Runtime, sends: deque[Entry], until: datetime) -> None:
+    done = []
+    while sends and datetime.fromisoformat(sends[0]["at"]) <= until:
+        done.append(sends.popleft())
     with rt.transaction() as db:
-        db.register("sends", pa.table(columns))
-        db.execute("INSERT INTO already_sent SELECT kind, key, any_value(result) FROM sends GROUP BY ALL")
-        db.execute("UPDATE sheet_tabs SET revision = NULL")
+        if done:
+            db.register("sends", pa.table({name: [send[name] for send in done] for name in ("kind", "key", "result")}))
+            db.execute("INSERT INTO already_sent SELECT kind, key, any_value(result) FROM sends GROUP BY ALL")
+        for service in (*kinds.SERVICES, kinds.ADAPTERS):  # a handoff is queued by the CRM write before it
+            finish_sent_before(db, rt, sender_for(rt, service))
 
 
 def _files_to_take_again(rt: Runtime) -> list[KeptFile]:
@@ -88,26 +98,27 @@ def _files_to_take_again(rt: Runtime) -> list[KeptFile]:
 
 
 def _work(rt: Runtime) -> None:
-    """Everything short of sending."""
-    validate_pending(rt)
-    drop_returning_people(rt)
-    enrich_pending(rt, read_table)
-    score_pending(rt)
-    route_pending(rt)
+    """Everything up to the sheet, which itself shows what it already has. No message or CRM write is sent."""
+    certification.enforce(rt)
+    for lane in (rt.in_lane(LIVE), rt.in_lane(BULK)):
+        validate_pending(lane)
+        drop_returning_people(lane)
+        enrich_pending(lane, read_table)
+        score_pending(lane)
+        route_pending(lane)
+        deliver_rows(lane)
 
 
 def _take(rt: Runtime, file: KeptFile) -> None:
-    take_file(rt, file)
+    take_file(rt.in_lane(BULK), file)
     _work(rt)
 
 
 def _withdraw(rt: Runtime, import_id: str) -> None:
-    withdraw(rt, import_id, is_replay=True)
+    withdraw(rt.in_lane(BULK), import_id, is_replay=True)
     _work(rt)
 
 
-def _apply(
-    rt: Runtime, replay_entry: Callable[[sql.Db, Runtime, dict[str, Any]], object], entry: dict[str, Any]
-) -> None:
+def _apply(rt: Runtime, replay_entry: Callable[[sql.Db, Runtime, Entry], None], entry: Entry) -> None:
     with rt.transaction() as db:
         replay_entry(db, rt, entry)

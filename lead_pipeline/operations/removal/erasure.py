@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lead_pipeline.errors import PipelineError
+from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.rejected_rows import report_finished_imports
+from lead_pipeline.intake.validating import validate_pending
 from lead_pipeline.leads.emails import normalise_email
 from lead_pipeline.operations.recovery.backup import backups_since
 from lead_pipeline.operations.removal.kept_inputs import remove_from_inputs
-from lead_pipeline.operations.removal.leftovers import drop_log_lines, files_holding
+from lead_pipeline.operations.removal.leftovers import files_holding
 from lead_pipeline.operations.removal.returning import ERASED
 from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.operations.trace import lead_id_of
@@ -39,16 +41,14 @@ def erase(rt: Runtime, who: str) -> Erasure:
     lead_id = lead_id_of(who, rt.settings.default_region)
     if lead_id is None:
         raise PipelineError(f"{who!r} is not an email address, a phone number with its country code, or a lead id.")
+    # What has only landed so far is theirs too.
+    take_requests(rt)
+    validate_pending(rt)
     with rt.transaction() as db:
         journal.write(rt.folder, rt.clock.now(), ERASED, [{"lead_id": lead_id}])
         address = normalise_email(who.strip()) or _address_of(db, lead_id)
         first_seen = sql.one(db, "SELECT min(logged_at) FROM audit WHERE lead_id = ?", lead_id)
-        crm = sql.column(
-            db,
-            """SELECT DISTINCT result FROM outbox WHERE service = 'crm' AND state = 'done'
-                AND lead_no IN (SELECT lead_no FROM people WHERE lead_id = ?)""",
-            lead_id,
-        )
+        crm = _crm_records(db, rt, lead_id)
     removed, first_received = remove_person(rt, lead_id, address)
     compact_store(rt.folder)
     try:
@@ -60,7 +60,7 @@ def erase(rt: Runtime, who: str) -> Erasure:
         lead_id,
         removed,
         sheet_rows,
-        [f"{rt.settings.crm.kind}: {result}" for result in crm if rt.settings.crm.kind != "store"],
+        crm,
         [str(path) for path in backups_since(rt, since)] if since else [],
         [str(path) for path in files_holding(rt.folder, address)] if address else [],
     )
@@ -83,9 +83,17 @@ def remove_person(rt: Runtime, lead_id: str, address: str | None = None) -> tupl
     remove_from_inputs(rt, own, rewrite_also=others)
     with rt.transaction() as db:
         remove_submissions(db, rt, own, ERASED, announce=ERASED)
-    drop_log_lines(rt.folder, lead_id, address)
     report_finished_imports(rt)
     return len(own), first_received
+
+
+def _crm_records(db: sql.Db, rt: Runtime, lead_id: str) -> list[str]:
+    theirs = f"lead_no IN (SELECT lead_no FROM people WHERE lead_id = {sql.text(lead_id)})"
+    records = sql.column(db, f"SELECT DISTINCT 'HubSpot contact ' || record_id FROM crm_records WHERE {theirs}")
+    written = "service = 'crm' AND (result IN ('created', 'updated', 'unchanged', 'sent') OR tries > 0)"
+    if not records and sql.one(db, f"SELECT count(*) FROM outbox WHERE {theirs} AND {written}"):
+        return [f"the record of {lead_id} in your CRM ({rt.settings.crm.kind})"]
+    return records
 
 
 def _address_of(db: sql.Db, lead_id: str) -> str | None:

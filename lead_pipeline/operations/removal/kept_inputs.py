@@ -1,5 +1,6 @@
 """Removing submissions from the inputs that are kept outside the store, so that a restore can't bring them back."""
 
+import json
 import shutil
 from collections.abc import Sequence
 
@@ -20,6 +21,9 @@ def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequen
         removed = sql.among(db, numbers).format("submission_no")
         requests = sql.column(db, f"SELECT request_id FROM submissions WHERE request_id IS NOT NULL AND {removed}")
         remove_requests(db, rt.folder, requests)
+        lead_ids = sql.column(db, f"SELECT lead_id FROM people WHERE {sql.among(db, numbers).format('lead_no')}")
+        lead_ids += sql.column(db, f"SELECT lead_id FROM answers WHERE lead_id NOT NULL AND {removed}")
+        _drop_messages(rt, {*requests, *lead_ids})
         touched = sql.among(db, [*numbers, *rewrite_also], "touched").format("submission_no")
         imports = sql.column(db, f"SELECT DISTINCT import_id FROM submissions WHERE import_id NOT NULL AND {touched}")
         # Their files of rejected rows are written again.
@@ -31,6 +35,22 @@ def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequen
             (rt.folder / report).unlink(missing_ok=True)
     for import_id in imports:
         _rewrite(rt, import_id, numbers)
+
+
+def _drop_messages(rt: Runtime, ids: set[str]) -> None:
+    """The local notification log has a line for each message, with the leads or the request that it is about."""
+    from lead_pipeline.routing.messaging import LOG
+
+    def stays(line: bytes) -> bool:
+        try:
+            message = json.loads(line)
+        except ValueError:  # torn by a kill, and written again since
+            return False
+        return ids.isdisjoint([message.get("key"), message.get("lead_id"), *message.get("lead_ids", ())])
+
+    if (path := rt.folder / LOG).exists():
+        with path.open("rb") as old, replacing(path) as new:
+            new.writelines(filter(stays, old))
 
 
 def _rewrite(rt: Runtime, import_id: str, removed: Sequence[int]) -> None:

@@ -6,22 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from lead_pipeline.store.disk import write_atomically
 from lead_pipeline.store.folder import DataFolder
 
 _BLOCK_BYTES = 8 << 20
 # The store and its inputs were rewritten, backups are listed by date, and Dagster is given no personal data.
 _NOT_SEARCHED = {"backups", "dagster", "locks", "leads.duckdb"}
-
-
-def drop_log_lines(folder: DataFolder, lead_id: str, address: str | None) -> None:
-    """The local notification log has one line per message."""
-    path = folder / "notifications.log"
-    if path.exists():
-        lines = path.read_bytes().splitlines(keepends=True)
-        kept = [line for line in lines if lead_id.encode() not in line and not (address and _holds(line, address))]
-        if len(kept) < len(lines):
-            write_atomically(path, b"".join(kept))
 
 
 def files_holding(folder: DataFolder, address: str) -> list[Path]:

@@ -139,6 +139,20 @@ def free_port():
         return server.getsockname()[1]
 
 
+def processes():
+    """Each living process's parent and resident megabytes, by id."""
+    lines = subprocess.check_output(["ps", "-eo", "pid=,ppid=,rss=,stat="], text=True).splitlines()
+    return {int(pid): (int(up), int(kb) / 1024) for pid, up, kb, state in map(str.split, lines) if state[0] != "Z"}
+
+
+def family_of(root):
+    """The resident megabytes of a process and of each of its descendants, by id."""
+    table, family = processes(), {root}
+    while more := {pid for pid, (parent, _) in table.items() if parent in family} - family:
+        family |= more
+    return {pid: table[pid][1] for pid in family}
+
+
 def wait_until(condition, seconds=120):
     """The limit only ends a hung test. Speed targets belong to the benchmarks."""
     give_up = time.monotonic() + seconds

@@ -1,10 +1,9 @@
 import json
 import random
 import shutil
-import subprocess
 import time
 
-from lead_pipeline_tests.pipeline import SAMPLES, wait_until
+from lead_pipeline_tests.pipeline import SAMPLES, family_of, processes, wait_until
 
 ROWS = 100_000
 
@@ -46,22 +45,13 @@ def test_two_runs_at_once_each_report_their_own_file(pipeline):
 
 
 def test_up_takes_a_dropped_file_and_leaves_no_orphans_even_when_it_is_killed(pipeline):
-    def descendants(root):
-        table = [
-            line.split() for line in subprocess.check_output(["ps", "-eo", "pid,ppid,stat"], text=True).splitlines()
-        ]
-        found = {str(root)}
-        while more := {pid for pid, parent, _ in table if parent in found} - found:
-            found |= more
-        return found, {pid for pid, _, state in table if not state.startswith("Z")}
-
     with pipeline.up() as (process, _, _):
         shutil.copy(SAMPLES / "clean.csv", pipeline.data / "inbox")
         wait_until(lambda: len(pipeline.sheet()) == 20)
         assert "already running" in pipeline.command("up").stderr
         assert "Stop it" in pipeline.command("restore", "any.zip", input="RESTORE\n").stderr
-        family, _ = descendants(process.pid)
+        family = family_of(process.pid).keys()
         assert len(family) > 6
         process.kill()
-        wait_until(lambda: not family & descendants(process.pid)[1], seconds=30)
+        wait_until(lambda: not family & processes().keys(), seconds=30)
     assert pipeline.column("SELECT DISTINCT trigger FROM runs WHERE job = 'bulk'") == ["sensor"]

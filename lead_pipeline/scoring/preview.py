@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.scoring.queries import DECIDING_RULES, explained_scores, split_reasons
+from lead_pipeline.scoring.queries import DECIDING_RULES, explained_scores, reason_and_points, split_reasons
 from lead_pipeline.scoring.rules import Rules
-from lead_pipeline.store import sql
 from lead_pipeline.store.database import BATCH_ROWS
 
 # What a lead is ranked by, and the column of `scores` that holds it.
@@ -108,7 +107,12 @@ def _why(rules: Rules, alike: dict[str, Any]) -> tuple[str, ...]:
     why = []
     for column in ("score_reasons", "fit_reasons"):
         old, new = (Counter(split_reasons(alike[f"{side}_{column}"])) for side in ("old", "new"))
-        why += [f"gains {label}" for label in new - old] + [f"loses {label}" for label in old - new]
+        lost, gained = (dict(map(reason_and_points, labels)) for labels in (old - new, new - old))
+        for reason in {**gained, **lost}:
+            if reason in lost and reason in gained:
+                why.append(f"{reason} ({gained[reason]:+d}, was {lost[reason]:+d})")
+            else:
+                why.append(f"gains {reason} ({gained[reason]:+d})" if reason in gained else f"loses {reason} ({lost[reason]:+d})")
     if alike["old_lead_tier"] != alike["new_lead_tier"]:
         why.append(f"HOT is from {rules.tiers.hot} and WARM from {rules.tiers.warm}")
     for kind in ("priority", "segment"):

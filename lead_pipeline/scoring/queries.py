@@ -107,6 +107,11 @@ def split_reasons(reasons: str | None) -> list[str]:
     return reasons.split("; ") if reasons else []
 
 
+def reason_and_points(label: str) -> tuple[str, int]:
+    reason, _, points = label.removesuffix(")").rpartition(" (")
+    return reason, int(points)
+
+
 def _first_that_holds(rules: Sequence[Rule]) -> str:
     branches = " ".join(f"WHEN {holds(rule.when)} THEN {number}" for number, rule in enumerate(rules, 1))
     return f"(CASE {branches} END)" if branches else "NULL::INTEGER"

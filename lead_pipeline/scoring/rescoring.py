@@ -31,7 +31,8 @@ def replay_rescore(db: sql.Db, rt: Runtime, entry: Mapping[str, Any]) -> None:
 def _queue(db: sql.Db, asked_at: datetime) -> int:
     # Until someone asks for this, a lead keeps the intent score that its form was answered with.
     db.execute(
-        "DELETE FROM heard_scores WHERE submission_no IN (SELECT submission_no FROM submissions WHERE received_at <= ?)",
+        """DELETE FROM heard_scores
+        WHERE submission_no IN (SELECT submission_no FROM submissions WHERE received_at <= ?)""",
         [asked_at],
     )
     queued = f"SELECT item FROM pending WHERE step = '{Step.SCORE}' AND lane = '{BULK}'"

@@ -18,8 +18,8 @@ def mark_reviewed(rt: Runtime, lead_ids: Sequence[str], actor: str) -> int:
     with rt.transaction() as db:
         waiting = sql.tally(
             db,
-            """SELECT lead_no, lead_id FROM people
-            WHERE lead_id IN (SELECT unnest(?::VARCHAR[])) AND lead_no IN (SELECT lead_no FROM scores WHERE needs_review)""",
+            """SELECT lead_no, lead_id FROM people WHERE lead_id IN (SELECT unnest(?::VARCHAR[]))
+            AND lead_no IN (SELECT lead_no FROM scores WHERE needs_review)""",
             list(lead_ids),
         )
         _record(db, rt, list(waiting), now, actor)

@@ -1,0 +1,1 @@
+"""The lead desk: server-rendered pages for the person who answers for the leads."""

@@ -1,0 +1,14 @@
+from starlette.responses import Response
+
+from lead_pipeline.desk.charts import PRIORITIES, day_chart
+from lead_pipeline.desk.guard import Page
+from lead_pipeline.desk.visit import Visit
+from lead_pipeline.operations.browsing.overview import read_overview
+
+
+def today(visit: Visit) -> Response:
+    overview = read_overview(visit.rt)
+    return visit.show("today", overview=overview, chart=day_chart(overview.by_day), priorities=PRIORITIES)
+
+
+PAGES = [Page("GET", "/", today)]

@@ -69,5 +69,7 @@ def listen(host: str, port: int) -> socket.socket:
 def server_for(app: Starlette) -> uvicorn.Server:
     """It keeps no access log, because an address may hold a search for a person."""
     return uvicorn.Server(
-        uvicorn.Config(app, access_log=False, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=3)
+        uvicorn.Config(
+            app, access_log=False, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=3
+        )
     )

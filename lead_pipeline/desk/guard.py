@@ -71,7 +71,9 @@ async def _answer(page: Page, visit: Visit) -> Response:
             raise HTTPException(403, "That came from another site, so nothing was changed.")
         if not (visit.session or page.is_public):
             here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-            return visit.go(f"{SIGN_IN}?{urlencode({'back': here})}" if page.method == "GET" and here != "/" else SIGN_IN)
+            return visit.go(
+                f"{SIGN_IN}?{urlencode({'back': here})}" if page.method == "GET" and here != "/" else SIGN_IN
+            )
         if page.method == "POST":
             await _read_form(page, visit)
         return await run_in_threadpool(page.answer, visit)
@@ -103,7 +105,9 @@ async def _read_form(page: Page, visit: Visit) -> None:
     if "transfer-encoding" in headers or "content-length" not in headers:
         raise HTTPException(411, "The request must state its length.")
     if number(headers["content-length"]) > page.most_bytes:
-        raise HTTPException(413, f"The desk takes up to {page.most_bytes // MIB:,} MB here. Put a larger file in the inbox.")
+        raise HTTPException(
+            413, f"The desk takes up to {page.most_bytes // MIB:,} MB here. Put a larger file in the inbox."
+        )
     visit.form = await visit.request.form(max_files=1, max_fields=_MOST_FIELDS)
     if not page.is_public and not (visit.session and matches(visit.posted("token"), visit.session.token)):
         raise HTTPException(403, "That form is from an earlier sign-in, so nothing was changed. Load its page again.")

@@ -67,21 +67,30 @@ def resubmit(rt: Runtime, rejection: Rejection, actor: str) -> str:
     intake = rt.settings.intake(rejection.layout.intake)
     if broken := broken_rules(rejection.fields, rt.settings.policy(intake)):
         raise PipelineError(f"It would be rejected again: {'; '.join(explain(rule.code) for rule in broken)}.")
-    row = dict(rejection.fields)
+    headers = {name: (intake.mapping.get(name) or [name])[0] for name, value in rejection.fields.items() if value}
+    row = {header: rejection.fields[name] for name, header in headers.items()}
     for key, cell in rejection.other_columns.items():
         # A spare column of addresses must not be taken for the address that was just corrected.
-        row[f"original_{key}" if key in row or _is_spare(rejection.layout, key) else key] = cell
+        row[f"original_{key}" if key in FIELDS or key in row or _is_spare(rejection.layout, key) else key] = cell
     with tempfile.TemporaryDirectory(dir=rt.folder.root, prefix=".correction") as place:
         path = Path(place) / "correction.csv"
         try:
             with path.open("w", encoding=intake.encoding or "utf-8-sig", newline="") as file:
                 csv.writer(file, quoting=csv.QUOTE_ALL).writerows([row.keys(), row.values()])
         except UnicodeEncodeError:
-            raise PipelineError(f"The intake {intake.name} reads {intake.encoding}, which lacks a letter here.") from None
+            raise PipelineError(
+                f"The intake {intake.name} reads {intake.encoding}, which lacks a letter here."
+            ) from None
         (report,) = forecast(rt, [(path, intake.name)]).files
         if report.inserted + report.duplicates != 1:
             causes = report.refusal or "; ".join(map(explain, report.rejected_by_reason)) or "it holds no lead"
             raise PipelineError(f"It would be rejected again: {causes.rstrip('.')}.")
+        if misread := [
+            name for name, header in headers.items() if report.reading["columns"].get(name, [])[:1] != [header]
+        ]:
+            raise PipelineError(
+                f"The mapping of the intake {intake.name} has no place for {misread[0]}. Leave it blank."
+            )
         import_id = queue_copy(rt, path, intake.name)
     _settle(rt, f"submission_no = {rejection.submission_no:d}", "corrected", actor)
     return import_id
@@ -125,7 +134,9 @@ def _settle(rt: Runtime, which: str, how: str, actor: str) -> int:
 def _record(db: sql.Db, rt: Runtime, numbers: list[int], at: datetime, how: str, actor: str) -> None:
     chosen = sql.among(db, numbers).format("submission_no")
     db.execute(f"DELETE FROM settled_rejections WHERE {chosen}")
-    db.execute(f"INSERT INTO settled_rejections SELECT submission_no, ?, ?, ? FROM answers WHERE {chosen}", [at, how, actor])
+    db.execute(
+        f"INSERT INTO settled_rejections SELECT submission_no, ?, ?, ? FROM answers WHERE {chosen}", [at, how, actor]
+    )
     audit.record_each(
         db,
         rt,

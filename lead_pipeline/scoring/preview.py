@@ -112,7 +112,11 @@ def _why(rules: Rules, alike: dict[str, Any]) -> tuple[str, ...]:
             if reason in lost and reason in gained:
                 why.append(f"{reason} ({gained[reason]:+d}, was {lost[reason]:+d})")
             else:
-                why.append(f"gains {reason} ({gained[reason]:+d})" if reason in gained else f"loses {reason} ({lost[reason]:+d})")
+                why.append(
+                    f"gains {reason} ({gained[reason]:+d})"
+                    if reason in gained
+                    else f"loses {reason} ({lost[reason]:+d})"
+                )
     if alike["old_lead_tier"] != alike["new_lead_tier"]:
         why.append(f"HOT is from {rules.tiers.hot} and WARM from {rules.tiers.warm}")
     for kind in ("priority", "segment"):

@@ -9,7 +9,9 @@ from lead_pipeline.cli.output import say
 @app.command()
 def desk(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The desk's port.")] = 8001,
-    host: Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, put TLS in front.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback, put TLS in front.")
+    ] = "127.0.0.1",
     data: Data = None,
 ) -> None:
     """Serve the lead desk alone. `up` starts it too, with the runs that act on what is done there."""
@@ -19,5 +21,7 @@ def desk(
     rt = runtime(data)
     server = server_for(build_app(rt))
     with listen(host, port) as listening:
-        say(f"Lead desk: http://{host}:{port}\nIts password is {PASSWORD}, from the environment or {rt.folder / '.env'}")
+        say(
+            f"Lead desk: http://{host}:{port}\nIts password is {PASSWORD}, from the environment or {rt.folder / '.env'}"
+        )
         server.run([listening])

@@ -23,7 +23,7 @@ def approve_or_reject(visit: Visit) -> Response:
     if (decision := visit.posted("decision")) not in ("approve", "reject"):
         raise HTTPException(400, "Choose Approve or Reject.")
     decided = decide(visit.rt, visit.posted("lead_id"), decision == "approve", visit.actor)
-    return visit.go(visit.back("/queues/approvals"), str(decided))
+    return visit.go(visit.back("/queues/approvals"), f"The lead was {decided}.")
 
 
 def review(visit: Visit) -> Response:

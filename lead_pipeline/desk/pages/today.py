@@ -8,7 +8,11 @@ from lead_pipeline.operations.browsing.overview import read_overview
 
 def today(visit: Visit) -> Response:
     overview = read_overview(visit.rt)
-    return visit.show("today", overview=overview, chart=day_chart(overview.by_day), priorities=PRIORITIES)
+    # Approvals have a tile and a page, which serve better here than the advice to use the command line.
+    concerns = [concern for concern in overview.status.concerns if "`lead-pipeline approve" not in concern.advice]
+    return visit.show(
+        "today", overview=overview, concerns=concerns, chart=day_chart(overview.by_day), priorities=PRIORITIES
+    )
 
 
 PAGES = [Page("GET", "/", today)]

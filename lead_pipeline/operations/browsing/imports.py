@@ -1,7 +1,5 @@
 """The files that were handed over, and how far each has got."""
 
-from contextlib import suppress
-
 from lead_pipeline.intake.file_queue import kept_files
 from lead_pipeline.intake.import_report import ImportReport, import_report
 from lead_pipeline.operations.browsing.looking import Row
@@ -32,7 +30,4 @@ def read_import(rt: Runtime, import_id: str) -> tuple[str, ImportReport] | None:
 
 
 def _queued(rt: Runtime) -> list[Row]:
-    while True:
-        with suppress(FileNotFoundError):  # a run moved one to the archive just now
-            files = kept_files(rt.folder.queue)
-            return [{**vars(file), "import_id": file.import_id, "state": "queued"} for file in files]
+    return [{**vars(file), "import_id": file.import_id, "state": "queued"} for file in kept_files(rt.folder.queue)]

@@ -68,6 +68,8 @@ def _filters(search: Search) -> list[str]:
     elif search.status:
         # A lead that has not been routed yet is QUALIFIED, and has no state of its own.
         test = "NOT IN ({} != {})" if search.status == State.QUALIFIED else "IN ({} = {})"
-        filters.append("lead_no " + test.format("SELECT lead_no FROM lead_states WHERE status", sql.text(search.status)))
+        filters.append(
+            "lead_no " + test.format("SELECT lead_no FROM lead_states WHERE status", sql.text(search.status))
+        )
         filters.append(f"lead_no NOT IN ({_UNDELIVERED})")
     return filters

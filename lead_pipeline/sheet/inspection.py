@@ -1,13 +1,14 @@
-"""Setting the Leads tab beside the store."""
+"""Setting the sheet beside the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.sheet.queueing import APPEND, SERVICE
-from lead_pipeline.sheet.survey import surveyed
-from lead_pipeline.sheet.tabs import open_tabs
+from lead_pipeline.sheet.moving import has_moved
+from lead_pipeline.sheet.queueing import APPEND, UPDATE
+from lead_pipeline.sheet.results import APPENDED, FOUND
+from lead_pipeline.sheet.survey import Survey, surveyed
+from lead_pipeline.sheet.tabs import holding_the_sheet, open_tabs
 from lead_pipeline.store import sql
-from lead_pipeline.store.locks import fair
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,54 @@ class SheetFindings:
 
 
 def inspect_sheet(rt: Runtime, since: str | None = None) -> SheetFindings:
-    """Look at the whole tab, or at the rows that followed a revision. Raises a Fault if it can't be read."""
-    tab = open_tabs(rt).leads
-    with fair(rt.folder.locks, f"send-{SERVICE}", rt.lane), surveyed(rt, tab, APPEND.name, "lead_id", since) as work:
+    """Look at the whole Leads tab, or at its rows from where an append began. Raises a Fault if it can't be read."""
+    tabs = open_tabs(rt)
+    with holding_the_sheet(rt), surveyed(rt, *tabs.of_kind(APPEND.name), since) as survey:
 
         def ids(query: str) -> list[str]:
-            return [lead_id for (lead_id,) in work.execute(f"{query} ORDER BY 1").fetchall()]
+            return [lead_id for (lead_id,) in survey.db.execute(f"{query} ORDER BY 1").fetchall()]
 
-        work.execute("CREATE TABLE unseen AS FROM sent ANTI JOIN in_sheet ON key = id")
-        # Every row that followed our own revision is ours.
-        ours = "true" if since else "id_by_email IN (SELECT key FROM unseen WHERE result = 'appended')"
-        return SheetFindings(
-            location=tab.location,
-            rows=sql.one(work, "SELECT count(*) FROM in_sheet"),
-            doubled=ids("SELECT id FROM in_sheet WHERE starts_with(id, 'lead_') GROUP BY 1 HAVING count(*) > 1"),
-            lost_id=ids(f"SELECT coalesce(id_by_email, 'unknown') FROM in_sheet WHERE id IS NULL AND {ours}"),
-            missing=ids("SELECT key FROM unseen ANTI JOIN in_sheet ON key = id_by_email"),
+        findings = SheetFindings(
+            location=tabs.leads.location,
+            rows=sql.one(survey.db, "SELECT count(*) FROM in_sheet WHERE coalesce(id, id_by_email) IS NOT NULL"),
+            doubled=ids(
+                "SELECT id FROM in_sheet WHERE id LIKE 'lead_%' AND length(id) = 25 GROUP BY 1 HAVING count(*) > 1"
+            ),
+            lost_id=[],
+            missing=[],
         )
+        without_id = "SELECT coalesce(id_by_email, 'unknown') FROM in_sheet WHERE id IS NULL"
+        if since:  # every row from there on is ours
+            return replace(findings, lost_id=ids(without_id))
+        with rt.transaction() as db:
+            if has_moved(db, tabs):  # nothing has been appended here yet
+                return findings
+        add_unseen(rt, survey)
+        return replace(
+            findings,
+            lost_id=ids(f"{without_id} AND id_by_email IN (SELECT key FROM unseen WHERE result = '{APPENDED}')"),
+            missing=ids(f"SELECT key FROM absent WHERE result IN ('{APPENDED}', '{FOUND}')"),
+        )
+
+
+def add_unseen(rt: Runtime, survey: Survey) -> None:
+    """Of the finished appends, `unseen` are those whose id is not in the tab, and `absent` lack their address too."""
+    survey.add_sent(rt, APPEND.name)
+    survey.db.execute(
+        """CREATE TABLE unseen AS FROM sent ANTI JOIN in_sheet ON key = id;
+        CREATE VIEW absent AS FROM unseen ANTI JOIN in_sheet ON key = id_by_email"""
+    )
+
+
+def rows_holding(rt: Runtime, lead_id: str) -> list[str]:
+    """This person's rows in either tab, such as "sheet/leads.csv row 7". Raises a Fault if it can't be read."""
+    tabs, found = open_tabs(rt), []
+    with holding_the_sheet(rt):
+        for kind in (APPEND.name, UPDATE.name):
+            tab, columns = tabs.of_kind(kind)
+            with surveyed(rt, tab, replace(columns, id_column="lead_id")) as survey:
+                rows = survey.db.execute(
+                    "SELECT row_no FROM in_sheet WHERE ? IN (id, id_by_email) ORDER BY 1", [lead_id]
+                )
+                found += [f"{tab.location} row {row_no}" for (row_no,) in rows.fetchall()]
+    return found

@@ -2,16 +2,22 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from lead_pipeline.outbox.faults import PassingFault
 from lead_pipeline.sheet.spreadsheet_csv import BOM, csv_header, csv_rows
+from lead_pipeline.sheet.tab import Choose, Page, Reading, TabNeedsRepair
 from lead_pipeline.store.disk import write_atomically
+
+_QUOTED = re.compile(r'"[^"]*"')
+_HEADER_CHARACTERS = 65_536
 
 
 class LocalTab:
@@ -25,11 +31,6 @@ class LocalTab:
     def location(self) -> str:
         return f"{self._path.parent.name}/{self._path.name}"
 
-    def header(self) -> list[str]:
-        with self._reaching():
-            line = self._first_line()
-            return next(csv.reader([line], delimiter=_delimiter_of(line))) if line.strip() else []
-
     def revision(self) -> str | None:
         with self._reaching():
             if not self._path.exists():
@@ -37,47 +38,63 @@ class LocalTab:
             status = self._path.stat()
             return f"{status.st_size}:{status.st_mtime_ns}"
 
-    def read(self, positions: Sequence[int], since: str | None = None) -> Iterator[list[pa.Array]]:
-        names = [str(position) for position in range(len(self.header()))]
-        wanted = [names[position] for position in positions]
-        ragged: list[str] = []
-
-        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-            ragged.append(row.text)
-            return "skip"
-
-        with self._reaching(), self._path.open("rb") as file:
-            delimiter = _delimiter_of(self._first_line())
-            file.seek(max(int(since.partition(":")[0]) if since else 0, len(file.readline())))
-            if not file.peek(1):
-                return
-            pages = pyarrow.csv.open_csv(
-                file,
-                pyarrow.csv.ReadOptions(column_names=names, block_size=8 << 20),
-                pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
-                pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary())),
-            )
-            for page in pages:
-                yield [_as_text(column) for column in page.columns]
-        if ragged:  # typed by hand, with cells left off or added
-            rows = [row + [""] * len(names) for row in csv.reader(ragged, delimiter=delimiter)]
-            yield [pa.array([row[position] for row in rows]) for position in positions]
-
-    def start(self, header: Sequence[str]) -> None:
+    def read(self, choose: Choose, since: str | None = None) -> Reading:
         with self._reaching():
-            if self._path.exists() and self._path.read_bytes().removeprefix(BOM).strip():
-                raise PassingFault("sheet_has_no_header")
+            header = self._header()
+        positions = choose(header)
+        return Reading(header, self._pages(len(header), positions, since) if positions else ())
+
+    def start(self, header: Sequence[str], *, may_create: bool) -> None:
+        """A file that was moved away is always begun afresh: that is how people put an old one aside."""
+        with self._reaching():
+            if self._path.exists() and self._path.read_bytes().removeprefix(BOM).strip(b' \t\r\n,;"'):
+                raise TabNeedsRepair("sheet_has_no_header")
             write_atomically(self._path, BOM + csv_header(header))
 
-    def append(self, rows: pa.Table) -> None:
+    def portions(self, rows: pa.Table) -> Iterator[pa.Table]:
+        yield rows
+
+    def append(self, rows: pa.Table) -> str:
         with self._reaching(), self._path.open("r+b") as file:
             size = file.seek(0, os.SEEK_END)
-            data = csv_rows(rows, _delimiter_of(self._first_line()))
-            if os.pread(file.fileno(), 1, size - 1) != b"\n":
+            data = csv_rows(rows, self._delimiter())
+            if os.pread(file.fileno(), 1, size - 1) not in b"\r\n":
                 data = b"\n" + data
             # Kept until the append is whole, so that a torn row can be completed, never cut off.
             write_atomically(self._unfinished, b"%d\n" % size + data)
             self._write(data)
+            return str(size)
+
+    def _pages(self, width: int, positions: Sequence[int], since: str | None) -> Iterator[Page]:
+        names = [str(position) for position in range(width)]
+        wanted = [names[position] for position in positions]
+        ragged: dict[int, str] = {}  # typed by hand, with cells left off or added
+
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            ragged[row.number] = row.text
+            return "skip"
+
+        with self._reaching(), self._path.open("rb") as file:
+            delimiter, last = self._delimiter(), 0
+            file.seek(int(since or 0))
+            if not file.peek(1):
+                return
+            for page in pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(column_names=names, block_size=8 << 20, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+                ),
+                pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary())),
+            ):
+                numbers = pa.arange(last + 1, last + 1 + len(page) + len(ragged))
+                numbers = numbers.filter(pc.invert(pc.is_in(numbers, pa.array(list(ragged), pa.int64()))))[: len(page)]
+                header_rows = int(not since and not last)
+                last = numbers[-1].as_py() if len(page) else last
+                yield Page(numbers[header_rows:], [_as_text(column[header_rows:]) for column in page.columns])
+            if ragged:
+                rows = [next(csv.reader([text], delimiter=delimiter), []) + [""] * width for text in ragged.values()]
+                yield Page(pa.array(list(ragged)), [pa.array([row[at] for row in rows]) for at in positions])
 
     def _write(self, data: bytes) -> None:
         with self._path.open("ab") as file:
@@ -97,11 +114,20 @@ class LocalTab:
         else:
             self._unfinished.unlink()
 
-    def _first_line(self) -> str:
+    def _header(self) -> list[str]:
         if not self._path.exists():
-            return ""
+            return []
+        with self._path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            header = next(csv.reader(file, delimiter=self._delimiter()), [])
+        if any("\0" in name for name in header):  # UTF-16
+            raise TabNeedsRepair("sheet_file_is_not_csv")
+        return header if "".join(header).strip() else []
+
+    def _delimiter(self) -> str:
+        """Excel saves with semicolons in much of the world."""
         with self._path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.readline()
+            unquoted = _QUOTED.sub("", file.read(_HEADER_CHARACTERS))
+        return max(",;\t", key=unquoted.partition("\n")[0].count)
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -111,13 +137,8 @@ class LocalTab:
             yield
         except OSError as error:
             raise PassingFault(f"sheet_file_error: {error.strerror}") from None
-        except pa.ArrowInvalid:
-            raise PassingFault("sheet_file_is_not_csv") from None
-
-
-def _delimiter_of(header_line: str) -> str:
-    """Excel saves with semicolons in much of the world."""
-    return max(",;\t", key=header_line.count)
+        except (pa.ArrowInvalid, csv.Error):
+            raise TabNeedsRepair("sheet_file_is_not_csv") from None
 
 
 def _as_text(column: pa.Array) -> pa.Array:

@@ -1,57 +1,66 @@
 """Reading a tab's ids and addresses, to set them beside what the outbox says it sent."""
 
-import tempfile
-from collections.abc import Iterator
+import secrets
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import pyarrow as pa
 
-from lead_pipeline.leads.fields import column_key
-from lead_pipeline.outbox.faults import PassingFault
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.sheet.tab import Tab
+from lead_pipeline.sheet.columns import Columns
+from lead_pipeline.sheet.tab import Tab, TabNeedsRepair
 from lead_pipeline.store import sql
 from lead_pipeline.store.database import scratch_database
 
 _PAGE_ROWS = 1_000_000
+# People paste "Ana <ana@acme.example>", mailto: links and stray spaces. Plain addresses skip the slow way.
+_ADDRESS = r"""if(regexp_matches(email, '^[0-9A-Za-z][-+.@-Z_a-z0-9]*[A-Za-z]$'), email, nfc_normalize(
+    regexp_extract(email, '(?:^''|^|[\pZ\s<(:,;"])([^\pZ\s<>():,;"@]+@[^\pZ\s<>():,;"@]*\pL)', 1)))"""
 # The id that an address would have, as `leads.identity` derives it.
-_ID_FOR_EMAIL = "if(contains(email, '@'), 'lead_' || sha256(lower(trim(email, ' '''))) [:20], NULL)"
+_ID_FOR_EMAIL = f"if(contains(email, '@'), 'lead_' || sha256(lower({_ADDRESS}))[:20], NULL)"
+
+
+@dataclass(frozen=True)
+class Survey:
+    header: list[str]
+    # A scratch database with `in_sheet (row_no, id, id_by_email)`.
+    db: sql.Db
+
+    def holding(self, keys: Collection[str]) -> set[str]:
+        """Those of these keys that have a row, by its id or by its address."""
+        self.db.register("wanted", pa.table({"key": pa.array(keys, pa.string())}))
+        query = "SELECT key FROM wanted WHERE key IN (SELECT unnest([id, id_by_email]) FROM in_sheet)"
+        return set(self.db.sql(query).to_arrow_table()["key"].to_pylist())
+
+    def add_sent(self, rt: Runtime, kind: str) -> None:
+        """Copy in what the outbox has finished of this kind, as `sent (item_id, key, result)`."""
+        self.db.execute("CREATE TABLE sent (item_id BIGINT, key VARCHAR, result VARCHAR)")
+        start, last = 0, 0
+        while start <= last:
+            with rt.transaction() as db:
+                last = sql.one(db, "SELECT coalesce(max(item_id), 0) FROM outbox")
+                page = db.sql(
+                    f"""SELECT item_id, key, result FROM outbox WHERE item_id >= {start}
+                    AND item_id < {start + _PAGE_ROWS} AND kind = '{kind}' AND state = 'done'"""
+                ).to_arrow_table()
+            self.db.register("page", page)
+            self.db.execute("INSERT INTO sent FROM page")
+            start += _PAGE_ROWS
 
 
 @contextmanager
-def surveyed(rt: Runtime, tab: Tab, kind: str, id_column: str, since: str | None = None) -> Iterator[sql.Db]:
-    """A scratch database with `in_sheet (id, id_by_email)`, and the outbox's `sent (key, result)` of this kind.
-
-    With `since`, it has only the rows that followed that revision, and nothing in `sent`.
-    """
-    with tempfile.TemporaryDirectory(dir=rt.folder.root, prefix=".survey") as spill, scratch_database(spill) as work:
-        work.execute(
-            "CREATE TABLE in_sheet (id VARCHAR, id_by_email VARCHAR); CREATE TABLE sent (key VARCHAR, result VARCHAR)"
+def surveyed(rt: Runtime, tab: Tab, columns: Columns, since: str | None = None) -> Iterator[Survey]:
+    """The whole tab, or its rows from where an append began."""
+    header, pages = tab.read(columns.identifying, since)
+    if header and not columns.identifying(header):
+        raise TabNeedsRepair(
+            "sheet_needs_a_lead_id_header" if columns.id_column == "lead_id" else "sheet_needs_an_update_id_header"
         )
-        header = [column_key(name) for name in tab.header()]
-        if header:
-            if id_column not in header:
-                raise PassingFault(f"sheet_needs_a_{id_column}_header")
-            by_email = id_column == "lead_id" and "email" in header
-            for ids, *emails in tab.read([header.index(n) for n in (id_column, "email")[: 1 + by_email]], since):
-                work.register(
-                    "page", pa.table({"id": ids, "email": emails[0] if emails else pa.nulls(len(ids), pa.string())})
-                )
-                work.execute(f"INSERT INTO in_sheet SELECT nullif(trim(id), ''), {_ID_FOR_EMAIL} FROM page")
-        if since is None:
-            _copy_sent(rt, work, kind)
-        yield work
-
-
-def _copy_sent(rt: Runtime, work: sql.Db, kind: str) -> None:
-    start, last = 0, 0
-    while start <= last:
-        with rt.transaction() as db:
-            last = sql.one(db, "SELECT coalesce(max(item_id), 0) FROM outbox")
-            page = db.sql(
-                f"""SELECT key, result FROM outbox
-                WHERE item_id >= {start} AND item_id < {start + _PAGE_ROWS} AND kind = '{kind}' AND state = 'done'"""
-            ).to_arrow_table()
-        work.register("page", page)
-        work.execute("INSERT INTO sent FROM page")
-        start += _PAGE_ROWS
+    with scratch_database(str(rt.folder / f".survey-{secrets.token_hex(4)}")) as db:
+        db.execute("CREATE TABLE in_sheet (row_no INTEGER, id VARCHAR, id_by_email VARCHAR)")
+        for numbers, (ids, *emails) in pages:
+            email = emails[0] if emails else pa.nulls(len(ids), pa.string())
+            db.register("page", pa.table({"row_no": numbers, "id": ids, "email": email}))
+            db.execute(f"INSERT INTO in_sheet SELECT row_no, nullif(trim(id), ''), {_ID_FOR_EMAIL} FROM page")
+        yield Survey(header, db)

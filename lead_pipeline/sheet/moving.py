@@ -1,0 +1,81 @@
+"""Following the settings to another sheet, without appending there what an earlier one has."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from lead_pipeline.outbox.items import Item
+from lead_pipeline.runtime import Runtime
+from lead_pipeline.settings.sheet import Sheet
+from lead_pipeline.sheet import in_flight
+from lead_pipeline.sheet.presence import add_strangers, strangers_among
+from lead_pipeline.sheet.queueing import APPEND
+from lead_pipeline.sheet.results import DISMISSED, FOUND, LEFT_BEHIND
+from lead_pipeline.sheet.survey import surveyed
+from lead_pipeline.sheet.tab import NeedsRepair
+from lead_pipeline.sheet.tabs import Tabs, open_tabs
+from lead_pipeline.store import audit, sql
+from lead_pipeline.store.database import BATCH_ROWS
+
+# Stands for every earlier sheet in `sheet_strangers`.
+EARLIER = "earlier sheets"
+
+
+def has_moved(db: sql.Db, tabs: Tabs) -> bool:
+    """Whether the settings name another sheet than the one that appends last went to."""
+    return sql.one(db, "SELECT tab FROM sheet_in_use") not in (None, tabs.leads.location)
+
+
+def follow_move(rt: Runtime, tabs: Tabs) -> None:
+    """Call it under the sheet's lock, before appending. If it is cut short, the next call starts it over."""
+    location, settings = tabs.leads.location, tabs.sheet.model_dump_json()
+    with rt.transaction() as db:
+        in_use = sql.rows(db, "FROM sheet_in_use")
+        if not in_use:
+            db.execute("INSERT INTO sheet_in_use VALUES (?, ?, NULL)", [location, settings])
+        elif in_use[0]["tab"] == location and in_use[0]["settings"] != settings:
+            db.execute("UPDATE sheet_in_use SET settings = ?", [settings])
+    if not in_use or in_use[0]["tab"] == location:
+        return
+    with surveyed(rt, *tabs.of_kind(APPEND.name)) as survey:
+        rt.clock.sleep(in_flight.seconds_until_safe(rt))  # for late commits to the old sheet
+        unrecorded = _unrecorded_rows(rt, open_tabs(rt, Sheet.model_validate_json(in_use[0]["settings"])))
+        survey.add_sent(rt, APPEND.name)
+        is_here = "key IN (SELECT id FROM in_sheet WHERE id IS NOT NULL UNION ALL " \
+            "SELECT id_by_email FROM in_sheet WHERE id_by_email IS NOT NULL)"  # fmt: skip
+        for result, these in (
+            (LEFT_BEHIND, f"result NOT IN ('{LEFT_BEHIND}', '{DISMISSED}') AND NOT {is_here}"),
+            (FOUND, f"result = '{LEFT_BEHIND}' AND {is_here}"),
+        ):
+            item_ids = survey.db.sql(f"SELECT item_id FROM sent WHERE {these} ORDER BY 1").to_arrow_table()["item_id"]
+            change_finished(rt, item_ids, f"result = '{result}'")
+    with rt.transaction() as db:
+        add_strangers(db, EARLIER, unrecorded)
+        db.execute("DELETE FROM sheet_tabs; DELETE FROM sheet_in_flight")
+        db.execute("UPDATE sheet_in_use SET tab = ?, settings = ?, measured_at = NULL", [location, settings])
+        audit.record(db, rt, "sheet_moved", f"from {in_use[0]['tab']} to {location}")
+
+
+def in_earlier_sheets(db: sql.Db, items: Sequence[Item]) -> set[str]:
+    """A lead that was removed and has come back is new to this sheet, whatever an earlier one holds."""
+    return strangers_among(db, EARLIER, items, "key NOT IN (SELECT lead_id FROM former_leads)")
+
+
+def change_finished(rt: Runtime, item_ids: pa.ChunkedArray, assignments: str) -> None:
+    """Set columns of finished appends, a batch at a time."""
+    for start in range(0, len(item_ids), BATCH_ROWS):
+        with rt.transaction() as db:
+            chosen = sql.among(db, item_ids[start : start + BATCH_ROWS].to_pylist()).format("item_id")
+            db.execute(f"UPDATE outbox SET {assignments} WHERE state = 'done' AND {chosen}")
+            db.execute("DELETE FROM sheet_tabs")  # its strangers were worked out from these items
+
+
+def _unrecorded_rows(rt: Runtime, old: Tabs) -> pa.Table:
+    """Ids that reached the old sheet without the store's knowing, as after a lost reply, a kill or a restore."""
+    try:
+        with surveyed(rt, *old.of_kind(APPEND.name)) as survey:
+            survey.add_sent(rt, APPEND.name)
+            query = "SELECT id AS key FROM in_sheet WHERE id IS NOT NULL EXCEPT SELECT key FROM sent"
+            return survey.db.sql(query).to_arrow_table()
+    except NeedsRepair:  # it is gone or closed to us, which may be the reason for the move
+        return pa.table({"key": pa.array([], pa.string())})

@@ -39,7 +39,7 @@ class Courier:
     has_read_leads: bool = False
     has_doubts: bool = False
     _is_ready: bool = False
-    _revisions: dict[str, tuple[str, int]] = field(default_factory=dict)
+    _revisions: dict[str, str] = field(default_factory=dict)
 
     def send(self, items: Sequence[Item]) -> dict[int, Outcome]:
         self._revisions.clear()  # left by a batch that is being halved, whose rows were never recorded
@@ -62,8 +62,7 @@ class Courier:
 
     def on_settled(self, db: sql.Db, items: Sequence[Item], outcomes: Mapping[int, Outcome]) -> None:
         while self._revisions:
-            location, revision = self._revisions.popitem()
-            remember_revision(db, location, *revision)
+            remember_revision(db, *self._revisions.popitem())
         if found := [i.lead_no for i in items if i.kind == APPEND.name and i.lead_no and outcomes[i.item_id] == FOUND]:
             queue_updates_for_returned(db, self.rt, found)
         if self.tabs.late_commit_seconds:
@@ -95,7 +94,7 @@ class Courier:
         # One that has no row was erased a moment ago, along with its item.
         outcomes |= {key: WRITTEN[kind] for key in missing if key not in outcomes}
         if revision := tab.revision():
-            self._revisions[tab.location] = revision, present.removals
+            self._revisions[tab.location] = revision
 
     def _append_and_confirm(
         self, tab: Tab, columns: Columns, rows: pa.Table, items: Sequence[Item]

@@ -23,8 +23,6 @@ class Presence:
     header: list[str]
     keys: set[str]
     was_read: bool
-    # Removing a lead makes a stranger of its row, so a revision is remembered with the number of removals.
-    removals: int = 0
 
 
 def look_for(rt: Runtime, tab: Tab, columns: Columns, items: Sequence[Item]) -> Presence:
@@ -32,13 +30,12 @@ def look_for(rt: Runtime, tab: Tab, columns: Columns, items: Sequence[Item]) -> 
         with surveyed(rt, tab, columns) as survey:
             return Presence(survey.header, survey.holding([item.key for item in items]), was_read=True)
     with rt.transaction() as db:
-        removals = sql.one(db, "SELECT count(*) FROM former_leads")
         remembered = sql.one(db, "SELECT revision FROM sheet_tabs WHERE tab = ?", tab.location)
         keys = strangers_among(db, tab.location, items)
-    if remembered == f"{revision}/{removals}":
+    if remembered == revision:
         header = tab.read(lambda header: []).header
         if columns.identifying(header):
-            return Presence(header, keys, False, removals)
+            return Presence(header, keys, was_read=False)
     with surveyed(rt, tab, columns) as survey:
         survey.add_sent(rt, items[0].kind)
         strangers = survey.db.sql(
@@ -49,13 +46,13 @@ def look_for(rt: Runtime, tab: Tab, columns: Columns, items: Sequence[Item]) -> 
         db.execute("DELETE FROM sheet_tabs WHERE tab = ?", [tab.location])
         db.execute("DELETE FROM sheet_strangers WHERE tab = ?", [tab.location])
         add_strangers(db, tab.location, strangers)
-        return Presence(survey.header, strangers_among(db, tab.location, items), True, removals)
+        return Presence(survey.header, strangers_among(db, tab.location, items), was_read=True)
 
 
-def remember_revision(db: sql.Db, location: str, revision: str, removals: int) -> None:
+def remember_revision(db: sql.Db, location: str, revision: str) -> None:
     """Call it in the transaction that records every row that this revision added."""
     db.execute("DELETE FROM sheet_tabs WHERE tab = ?", [location])
-    db.execute("INSERT INTO sheet_tabs VALUES (?, ?)", [location, f"{revision}/{removals}"])
+    db.execute("INSERT INTO sheet_tabs VALUES (?, ?)", [location, revision])
 
 
 def add_strangers(db: sql.Db, location: str, keys: pa.Table) -> None:

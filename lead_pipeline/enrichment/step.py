@@ -41,6 +41,7 @@ def enrich_pending(rt: Runtime, read_table: ReadTable) -> Worked:
 
     from lead_pipeline.enrichment.lookups import make_lookups  # httpx is slow to import
 
+    started = rt.clock.now()
     worked.add(make_lookups(rt))
     worked.add(work_through(rt, Step.ENRICH, handle).counts)
     with rt.transaction() as db:
@@ -49,6 +50,8 @@ def enrich_pending(rt: Runtime, read_table: ReadTable) -> Worked:
             f"""SELECT enrichment_status, count(*) FROM enrichments WHERE lead_no IN (
                 SELECT item FROM pending WHERE step = '{Step.SCORE}' AND lane = '{rt.lane}') GROUP BY 1""",
         )
+        if died := sql.one(db, f"SELECT count(*) FROM outbox WHERE {OPEN} AND dead_since >= ?", started):
+            worked.add({"new dead letters": died})
     worked.counts = {label: count for label, count in worked.counts.items() if label not in STATUSES} | statuses
     return worked
 

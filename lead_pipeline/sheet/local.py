@@ -83,7 +83,10 @@ class LocalTab:
                 file,
                 pyarrow.csv.ReadOptions(column_names=names, block_size=8 << 20, use_threads=False),
                 pyarrow.csv.ParseOptions(
-                    delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+                    delimiter=delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=set_aside,
                 ),
                 pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary())),
             ):

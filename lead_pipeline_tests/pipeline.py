@@ -100,8 +100,8 @@ class Pipeline:
     @contextmanager
     def up(self):
         """`lead-pipeline up` on free ports, as (process, receiver URL, Dagster UI URL)."""
-        port, ui_port = free_port(), free_port()
-        process = self.start("up", "--port", port, "--ui-port", ui_port)
+        port, ui_port, self.desk_port = free_port(), free_port(), free_port()
+        process = self.start("up", "--port", port, "--ui-port", ui_port, "--desk-port", self.desk_port)
         try:
             printed = ""
             while "Ready" not in printed:

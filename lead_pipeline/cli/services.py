@@ -33,14 +33,14 @@ class Service:
     title: str = ""
 
 
-def run_services(rt: Runtime, port: int, ui_port: int) -> None:
+def run_services(rt: Runtime, port: int, ui_port: int, desk_port: int) -> None:
     if is_held(rt.folder.locks / "up"):
         raise PipelineError(f"`lead-pipeline up` is already running on {rt.folder.root}.")
     last_good_rules(rt.folder)
     check_conditions(rt.settings)
     dropped_files(rt.folder, rt.settings)  # makes each intake's folder
     open_instance(rt.folder).dispose()
-    code, *services = _services(rt, port, ui_port)
+    code, *services = _services(rt, port, ui_port, desk_port)
     for service in services:
         if service.port and _is_listening(service.port):
             raise PipelineError(
@@ -76,6 +76,7 @@ def run_services(rt: Runtime, port: int, ui_port: int) -> None:
                 if service.title:
                     say(f"{service.title + ':':<12} http://{_HOST}:{service.port}")
             say(f"{'Inbox:':<12} {rt.folder.inbox}")
+            say(f"The desk's password is LEAD_PIPELINE_DESK_PASSWORD, in the environment or {rt.folder / '.env'}")
             if advice := region_advice(rt.settings):
                 say(advice)
             say("Ready. `lead-pipeline hooks` lists the forms' addresses. Stop with Ctrl-C.")
@@ -85,7 +86,7 @@ def run_services(rt: Runtime, port: int, ui_port: int) -> None:
             supervisor.stop(list(keepers.values()))
 
 
-def _services(rt: Runtime, port: int, ui_port: int) -> list[Service]:
+def _services(rt: Runtime, port: int, ui_port: int, desk_port: int) -> list[Service]:
     """The code server comes first: the UI and the daemon share it."""
     with socket.create_server((_HOST, 0)) as spare:
         code_port = spare.getsockname()[1]
@@ -99,6 +100,7 @@ def _services(rt: Runtime, port: int, ui_port: int) -> list[Service]:
         Service("code-server", [*code, *quiet], code_port),
         Service("daemon", [f"{sysconfig.get_path('scripts')}/dagster-daemon", "run", "-w", str(workspace), *quiet]),
         Service("receiver", ["-m", "lead_pipeline", "serve", "--port", str(port)], port, "Receiver"),
+        Service("desk", ["-m", "lead_pipeline", "desk", "--port", str(desk_port)], desk_port, "Desk"),
         Service("ui", [*ui, *quiet], ui_port, "Dagster UI"),
     ]
 

@@ -22,7 +22,7 @@ from lead_pipeline.store.locks import BULK, LIVE, exclusive, is_held, job_lock
 
 
 def refuse_while_running(folder: DataFolder) -> None:
-    locks = [folder.in_use, job_lock(folder.locks, LIVE), job_lock(folder.locks, BULK)]
+    locks = [folder.in_use, folder.locks / "receiver", job_lock(folder.locks, LIVE), job_lock(folder.locks, BULK)]
     if folder.locks.exists() and any(is_held(lock, even_shared=True) for lock in locks):
         raise PipelineError(f"lead-pipeline is running on {folder.root}. Stop it, then restore.")
 

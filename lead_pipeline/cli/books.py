@@ -32,5 +32,8 @@ def print_reconciliation(found: "Reconciliation") -> None:
             say("  ... `lead-pipeline reconcile --json` lists them all.")
     if found.problems:
         say("The books do not balance. `lead-pipeline trace ID` tells a lead's history.")
+        say(
+            "For rows that were deleted, `lead-pipeline sheet refill` appends them again and `sheet dismiss` lets them go."
+        )
     else:
         say("The books balance, and the sheet agrees.")

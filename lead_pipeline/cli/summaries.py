@@ -73,6 +73,12 @@ def print_run(report: RunReport) -> None:
     ):
         if counts := [f"{n:,} {label.replace('_', ' ')}" for label in labels if (n := report.count(step, label))]:
             say(f"{title}: {', '.join(counts)}")
+    if dead := report.count("enriched_leads", "new dead letters"):
+        say(f"Lookups: {counted(dead, 'dead letter')}. `lead-pipeline status` says when each is retried.")
+    elif report.count("enriched_leads", "partial"):
+        say("Lookups: some are waiting. `lead-pipeline status` says why.")
+    if bad := report.count("enriched_leads", "unreadable cells in companies.csv"):
+        say(f"companies.csv: {counted(bad, 'unreadable cell')} left out. The alert names the rows.")
     if appended := report.count("sheet_rows", "appended"):
         say(f"Sheet: {counted(appended, 'row')} appended to {report.sheet}")
     if updated := report.count("sheet_rows", "updated"):
@@ -87,5 +93,7 @@ def print_problems(report: RunReport) -> None:
         complain(line)
     for cause, count in report.undelivered.items():
         complain(f"Not delivered: {count:,} to {cause}. Nothing is lost; `lead-pipeline status` says what to do.")
+    for advice in report.advice:
+        complain(advice)
     for name in report.failed_checks:
         complain(f"The check {name} failed. `lead-pipeline reconcile` names the records.")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from lead_pipeline.alerts.advice import advice_for
 from lead_pipeline.intake.import_report import ImportReport, import_report
 from lead_pipeline.outbox.batches import Worked
 from lead_pipeline.runtime import Runtime
@@ -26,6 +27,7 @@ class RunReport:
     failed_checks: list[str] = field(default_factory=list)
     # Sheet, CRM and handoff writes that were tried and are not done, by service and cause.
     undelivered: dict[str, int] = field(default_factory=dict)
+    advice: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)
     sheet: str = ""
 
@@ -76,15 +78,17 @@ class RunReport:
         if (rt.folder / self.sheet).exists():
             self.sheet = str(rt.folder / self.sheet)
         with rt.transaction() as db:
-            self.undelivered = sql.tally(
+            stuck = sql.rows(
                 db,
-                """SELECT service || ' (' || coalesce(error, pause_reason, 'not confirmed yet') || ')', count(*)
+                """SELECT service, coalesce(error, pause_reason, 'not confirmed yet') AS code, count(*) AS count
                 FROM (FROM outbox WHERE finished_at IS NULL AND is_delivery) LEFT JOIN services USING (service)
                 WHERE held_reason IS NULL AND (paused_since IS NOT NULL OR state = 'unconfirmed'
                     OR (error IS NOT NULL AND coalesce(tried_at, created_at) >= $1))
-                GROUP BY 1 ORDER BY 1""",
+                GROUP BY ALL ORDER BY ALL""",
                 started_at,
             )
+            self.undelivered = {f"{group['service']} ({group['code']})": group["count"] for group in stuck}
+            self.advice = [advice for group in stuck if (advice := advice_for(group["code"], rt.settings))]
             self.held = [
                 reason
                 for (reason,) in db.execute(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from lead_pipeline.alerts.advice import advice_for
 from lead_pipeline.intake.file_queue import kept_files
 from lead_pipeline.intake.inbox import dropped_files, stray_files
 from lead_pipeline.intake.refusals import refusals_since
@@ -33,7 +34,7 @@ def read_status(rt: Runtime) -> Status:
     with rt.transaction() as db:
         books = read_books(db)
         concerns = [Concern(text, "Run `lead-pipeline reconcile`.") for text in books.imbalances]
-        concerns += [*_outbox_concerns(db), *_lead_concerns(db), *_run_concerns(db), *_refused_files(db, rt)]
+        concerns += [*_outbox_concerns(db, rt), *_lead_concerns(db), *_run_concerns(db), *_refused_files(db, rt)]
         concerns += _unfinished_withdrawals(db)
         concerns += [Concern(*concern) for concern in certification.concerns(db, rt)]
         last_run_at = sql.one(db, "SELECT max(started_at) FROM runs")
@@ -54,7 +55,10 @@ def read_status(rt: Runtime) -> Status:
     return Status(books, files, untaken, last_run_at, concerns)
 
 
-def _outbox_concerns(db: sql.Db) -> list[Concern]:
+def _outbox_concerns(db: sql.Db, rt: Runtime) -> list[Concern]:
+    def fix(code: str) -> str:
+        return f"{advice} " if (advice := advice_for(code, rt.settings)) else ""
+
     concerns = []
     for group in sql.rows(
         db,
@@ -68,7 +72,7 @@ def _outbox_concerns(db: sql.Db) -> list[Concern]:
         concerns.append(
             Concern(
                 f"Dead letters: {group['count']:,} {group['kind']} ({group['error']}), starting with id {group['id']}.",
-                f"{when}. Once the cause is fixed, run `lead-pipeline replay --all`.",
+                f"{fix(group['error'])}{when}. Once the cause is fixed, run `lead-pipeline replay --all`.",
             )
         )
     for service in sql.rows(db, "FROM services WHERE paused_since IS NOT NULL OR held_reason IS NOT NULL"):
@@ -78,7 +82,7 @@ def _outbox_concerns(db: sql.Db) -> list[Concern]:
             concerns.append(
                 Concern(
                     f"{service['service']} is paused ({service['pause_reason']}).",
-                    f"It is tried again at {service['probe_at']:%Y-%m-%d %H:%M} UTC, "
+                    f"{fix(service['pause_reason'])}It is tried again at {service['probe_at']:%Y-%m-%d %H:%M} UTC, "
                     "or now with `lead-pipeline replay --all`.",
                 )
             )

@@ -21,6 +21,7 @@ def demo() -> None:
         say()
     print_reconciliation(reconcile(runtime(scratch)))
     say(
-        f"\nLook around:\n  lead-pipeline trace ana.ruiz@brightloom.example --data {scratch}\n"
+        f"\nLook around:\n  lead-pipeline status --data {scratch}\n"
+        f"  lead-pipeline trace ana.ruiz@brightloom.example --data {scratch}\n"
         f"  lead-pipeline up --data {scratch}"
     )

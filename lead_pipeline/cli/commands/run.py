@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lead_pipeline.cli.app import AsJson, Data, app, runtime
-from lead_pipeline.cli.output import counted, progress_display, say, say_json
+from lead_pipeline.cli.output import complain, counted, progress_display, say, say_json
 from lead_pipeline.errors import PipelineError
 
 if TYPE_CHECKING:
@@ -53,8 +53,12 @@ def replay(
 
     from lead_pipeline.cli.pipeline import run_and_report
     from lead_pipeline.outbox.replay import make_due, still_dead
+    from lead_pipeline.sheet.in_flight import seconds_until_safe
 
     rt = runtime(data)
+    if wait := seconds_until_safe(rt):
+        complain(f"Waiting {wait:.0f} s, because Google may still write the rows that it was last sent.")
+        rt.clock.sleep(wait)
     replayed = make_due(rt, ids or None)
     try:
         run_and_report(rt, as_json=as_json)

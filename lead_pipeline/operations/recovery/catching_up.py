@@ -14,7 +14,7 @@ from lead_pipeline.intake.files import read_table
 from lead_pipeline.intake.imports import of_import, take_file
 from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.validating import validate_pending
-from lead_pipeline.operations import certification
+from lead_pipeline.operations import certification, desk_journal
 from lead_pipeline.operations.removal.erasure import remove_person
 from lead_pipeline.operations.removal.returning import ERASED, drop_returning_people
 from lead_pipeline.operations.removal.withdrawal import WITHDRAWN, withdraw
@@ -32,7 +32,7 @@ from lead_pipeline.store.locks import BULK, LIVE
 Entry = dict[str, Any]
 
 # Each has JOURNAL_EVENTS, and a replay_entry that applies one.
-_JOURNALLING = (decisions, certification)
+_JOURNALLING = (decisions, certification, desk_journal)
 
 
 def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
@@ -53,7 +53,7 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
             _work(rt)
         _replay_sends(rt, sends, until=at)
         replay()
-    certification.enforce(rt)
+    _work(rt)
     if erased:
         compact_store(rt.folder)
 

@@ -1,6 +1,7 @@
 """Removing a person for good."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -50,6 +51,7 @@ def erase(rt: Runtime, who: str) -> Erasure:
         first_seen = sql.one(db, "SELECT min(logged_at) FROM audit WHERE lead_id = ?", lead_id)
         crm = _crm_records(db, rt, lead_id)
     removed, first_received = remove_person(rt, lead_id, address)
+    shutil.rmtree(rt.folder / "uploads", ignore_errors=True)  # files that were never confirmed on the desk
     compact_store(rt.folder)
     try:
         sheet_rows = rows_holding(rt, lead_id)

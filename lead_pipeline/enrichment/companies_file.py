@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from lead_pipeline.alerts.raising import raise_alert
 from lead_pipeline.enrichment.cache import as_table
-from lead_pipeline.enrichment.facts import Facts
+from lead_pipeline.enrichment.facts import Facts, one_line
 from lead_pipeline.errors import FileRefused, SettingsError
 from lead_pipeline.leads.amounts import read_headcount
 from lead_pipeline.leads.emails import domain_in, normalise_email
@@ -79,7 +79,7 @@ def _records(rows: Iterable[Sequence[str]]) -> Iterator[tuple[int, dict[str, str
     for number, row in enumerate(rows, 1):
         has_content |= any(cell.strip() for cell in row)
         if "domain" in positions:
-            cells = {fact: row[at].strip() for fact, at in positions.items() if at < len(row) and row[at].strip()}
+            cells = {fact: text for fact, at in positions.items() if at < len(row) and (text := one_line(row[at]))}
             if "domain" in cells and column_key(cells["domain"]) not in _SPELLINGS["domain"]:
                 yield number, cells
             continue

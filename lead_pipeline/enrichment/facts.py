@@ -1,5 +1,6 @@
 """Company facts out of a provider's JSON. Nothing in a reply is used before it has been checked."""
 
+import re
 from typing import Any, NamedTuple
 
 from lead_pipeline.leads.amounts import Headcount, read_headcount
@@ -7,6 +8,7 @@ from lead_pipeline.outbox.faults import Fault
 
 MAX_TEXT_LENGTH = 500
 ABSENT = object()
+_SPACES_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
 class Facts(NamedTuple):
@@ -58,6 +60,10 @@ def read_facts(record: Any, name: str, industry: str, country: str, *counts: str
     return None
 
 
+def one_line(text: str) -> str:
+    return _SPACES_AND_CONTROLS.sub(" ", text).strip()
+
+
 def _is_lower_name(text: str) -> bool:
     return text.islower() and len(text) > 3
 
@@ -67,7 +73,7 @@ def _text(value: Any) -> str | None:
         return None
     if not isinstance(value, str) or len(value) > MAX_TEXT_LENGTH:
         raise ValueError("not a short text")
-    return " ".join("".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in value).split()) or None
+    return one_line(value) or None
 
 
 def _size(value: Any) -> Headcount | None:

@@ -33,6 +33,8 @@ def enrich_pending(rt: Runtime, read_table: ReadTable) -> Worked:
     report_unreadable_rows(rt, companies)
     handle = partial(enrich_batch, listed=companies.facts)
     worked = work_through(rt, Step.ENRICH, handle)
+    if companies.unreadable:
+        worked.add({"unreadable cells in companies.csv": len(companies.unreadable)})
     if not remote_providers(rt):
         return worked
     with rt.transaction() as db:

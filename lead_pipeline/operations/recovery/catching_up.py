@@ -1,9 +1,9 @@
 """Replaying the inputs and the journal onto a restored store, in the order that things happened."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -45,13 +45,11 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
     # First, so that no replayed input brings them back even for a moment.
     for lead_id in (erased := [entry["lead_id"] for entry in entries if entry["event"] == ERASED]):
         remove_person(rt, lead_id)
-    sends = deque(entry for entry in entries if entry["event"] == "sent")
     events = sorted(_events(rt, entries), key=lambda event: event[0])
     _work(rt)
     for at, replay in [*events, (datetime.max, lambda: None)]:  # noqa: DTZ901
         if take_requests(rt, until=at).counts.get("received"):
             _work(rt)
-        _replay_sends(rt, sends, until=at)
         replay()
     _work(rt)
     if erased:
@@ -61,24 +59,22 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
 def _events(rt: Runtime, entries: list[Entry]) -> Iterator[tuple[datetime, Callable[[], None]]]:
     for file in _files_to_take_again(rt):
         yield file.received_at, partial(_take, rt, file)
-    for entry in entries:
-        at = datetime.fromisoformat(entry["at"])
-        if entry["event"] == WITHDRAWN:
-            yield at, partial(_withdraw, rt, entry["import_id"])
-        for module in _JOURNALLING:
-            if entry["event"] in module.JOURNAL_EVENTS:
-                yield at, partial(_apply, rt, module.replay_entry, entry)
+    replays = {event: module.replay_entry for module in _JOURNALLING for event in module.JOURNAL_EVENTS}
+    for (event, moment), together in groupby(entries, key=lambda entry: (entry["event"], entry["at"])):
+        at = datetime.fromisoformat(moment)
+        if event == "sent":
+            yield at, partial(_replay_sends, rt, list(together))
+        elif event == WITHDRAWN:
+            yield from ((at, partial(_withdraw, rt, entry["import_id"])) for entry in together)
+        elif event in replays:
+            yield from ((at, partial(_apply, rt, replays[event], entry)) for entry in together)
 
 
-def _replay_sends(rt: Runtime, sends: deque[Entry], until: datetime) -> None:
-    done = []
-    while sends and datetime.fromisoformat(sends[0]["at"]) <= until:
-        done.append(sends.popleft())
+def _replay_sends(rt: Runtime, sends: list[Entry]) -> None:
     with rt.transaction() as db:
-        if done:
-            db.register("sends", pa.table({name: [send[name] for send in done] for name in ("kind", "key", "result")}))
-            db.execute("INSERT INTO already_sent SELECT kind, key, any_value(result) FROM sends GROUP BY ALL")
-        for service in (*kinds.SERVICES, kinds.ADAPTERS):  # a handoff is queued by the CRM write before it
+        db.register("sends", pa.table({name: [send[name] for send in sends] for name in ("kind", "key", "result")}))
+        db.execute("INSERT INTO already_sent SELECT kind, key, any_value(result) FROM sends GROUP BY ALL")
+        for service in kinds.SERVICES:
             finish_sent_before(db, rt, sender_for(rt, service))
 
 

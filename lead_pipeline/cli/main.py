@@ -1,6 +1,7 @@
 """The entry point."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -33,6 +34,8 @@ def _before_any_command(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not have a lead's letters
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}")
     try:

@@ -56,8 +56,8 @@ def _take_second_chances(db: sql.Db, where: str) -> None:
 def weigh(db: sql.Db, rt: Runtime, chosen: str) -> bool:
     """Fill `weighed` with those of `unweighed` whose intake routes at all, and say whether there are any.
 
-    `routes` is true for at most one submission of a lead: the first with the highest tier, if that is above the
-    tier that the lead was routed at.
+    `routes` is true for at most one submission of a lead: the best, if its tier is above the one that the lead
+    was routed at.
     """
     used = [rt.settings.intakes.get(name) for (name,) in db.execute("SELECT DISTINCT intake FROM unweighed").fetchall()]
     conditions = {sql.text(i.name): "true" if i.route is True else holds(i.route) for i in used if i and i.route}
@@ -65,7 +65,7 @@ def weigh(db: sql.Db, rt: Runtime, chosen: str) -> bool:
         return False
     where = chosen.format("lead_no")
     branches = " ".join(f"WHEN {name} THEN {condition}" for name, condition in conditions.items())
-    # A lead's score is its best submission's. Of a weaker row from a file we only know that it is no better.
+    # A submission has the tier that its caller heard, else its lead's, which is that of the lead's best submission.
     db.execute(
         f"""CREATE TEMP TABLE weighed AS
         WITH judged AS (
@@ -74,14 +74,14 @@ def weigh(db: sql.Db, rt: Runtime, chosen: str) -> bool:
                 FROM unweighed u JOIN ({facts(where)}) f USING (lead_no)
                 WHERE u.intake IN ({", ".join(conditions)}) AND NOT f.do_not_contact)),
         tiered AS (
-            SELECT j.*, t.routed_tier, t.owner, t.status, coalesce(h.lead_tier,
-                if(t.routed_tier IS NULL OR s.best_submission_no = submission_no, j.lead_tier, 'COLD')) AS tier
+            SELECT j.*, t.routed_tier, t.owner, t.status, coalesce(h.lead_tier, j.lead_tier) AS tier,
+                s.best_submission_no = submission_no AS is_best
             FROM judged j
             JOIN (FROM scores WHERE {where}) s USING (lead_no)
             LEFT JOIN (FROM lead_states WHERE {where}) t USING (lead_no)
             LEFT JOIN heard_scores h USING (submission_no))
         SELECT *, is_wanted AND {_rank("tier")} > {_rank("routed_tier")} AND row_number() OVER (
-            PARTITION BY lead_no ORDER BY is_wanted DESC, {_rank("tier")} DESC, submission_no) = 1 AS routes
+            PARTITION BY lead_no ORDER BY is_wanted DESC, {_rank("tier")} DESC, is_best DESC, submission_no) = 1 AS routes
         FROM tiered;
         INSERT INTO second_chances
         SELECT lead_no, submission_no FROM weighed WHERE NOT is_wanted AND enrichment_status = 'partial'"""

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from lead_pipeline.enrichment.step import enrich_pending
+from lead_pipeline.harness.hubspot import TOKEN
 from lead_pipeline.harness.server import Reply, StandIn
 from lead_pipeline.intake.file_queue import queue_copy
 from lead_pipeline.intake.files import read_table
@@ -20,6 +21,7 @@ from lead_pipeline.routing.step import route_pending
 from lead_pipeline.scoring.step import score_pending
 from lead_pipeline.sheet.delivery import deliver_rows
 from lead_pipeline.store.locks import BULK, LIVE
+from lead_pipeline_tests.certified import certify
 
 # The answers that give each tier on demo-lead, under the default rules.
 COLD = {}
@@ -116,3 +118,10 @@ def logged(pipeline):
 def set_secrets(pipeline, **secrets):
     with (pipeline.data / ".env").open("a") as file:
         file.writelines(f"{name}={value}\n" for name, value in secrets.items())
+
+
+def use_hubspot(pipeline, hubspot, more=""):
+    """Route files too, into this stand-in. `more` goes on from the [crm] table."""
+    pipeline.configure(f'{ROUTED_FILES}[crm]\nkind = "hubspot"\nurl = "{hubspot.url}"\n{more}')
+    set_secrets(pipeline, LEAD_PIPELINE_HUBSPOT_TOKEN=TOKEN)
+    certify(pipeline)

@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 
+from lead_pipeline.alerts.channels import load, resolve
 from lead_pipeline.outbox.faults import Fault
 from lead_pipeline.routing.conditions import condition_problems
 from lead_pipeline.runtime import Runtime
@@ -21,8 +22,7 @@ _ADVICE = {
 
 
 def crm_url(rt: Runtime) -> str:
-    url = rt.settings.crm.url or HUBSPOT_URL
-    return rt.folder.secret(url.removeprefix("env:")) or "" if url.startswith("env:") else url
+    return resolve(rt, rt.settings.crm.url or HUBSPOT_URL) or ""
 
 
 def crm_destination(rt: Runtime) -> str | None:
@@ -64,12 +64,12 @@ def setup_problems(rt: Runtime) -> list[str]:
 
 
 def _url_problem(rt: Runtime, url: str) -> str | None:
-    import apprise
-
-    name = url.removeprefix("env:")
-    if not (address := url if name == url else rt.folder.secret(name)):
-        return f"[routing] uses the secret {name}, which is not set. Set it in .env."
-    if not apprise.Apprise().add(address):
-        # Only the scheme is shown, as the rest may be a credential.
-        return f"[routing] has a URL that Apprise can't use: {url.partition('://')[0][:40]}…"
+    if not resolve(rt, url):
+        return f"[routing] uses the secret {url.removeprefix('env:')}, which is not set. Set it in .env."
+    try:
+        load(rt, url)
+    except Fault:
+        # Only how it begins is shown, as the rest may be a credential.
+        start = url if url.startswith("env:") else url.partition(":")[0][:12]
+        return f"[routing] has a URL that Apprise can't use. It begins with {start!r}."
     return None

@@ -21,12 +21,12 @@ def deliver_handoffs(rt: Runtime) -> Worked:
         )
     for service in _ORDER:
         if service in due or (service == kinds.ADAPTERS and kinds.CRM in due):
-            counts = drain(rt, _sender(rt, service))
+            counts = drain(rt, sender_for(rt, service))
             worked.add({f"{service}: {code}": count for code, count in counts.items()})
     return worked
 
 
-def _sender(rt: Runtime, service: str) -> Sender:
+def sender_for(rt: Runtime, service: str) -> Sender:
     # Imported here so that a run with nothing to send doesn't pay for them.
     from lead_pipeline.routing.crm.sending import crm_sender
     from lead_pipeline.routing.messaging import message_sender

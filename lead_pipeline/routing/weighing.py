@@ -81,7 +81,8 @@ def weigh(db: sql.Db, rt: Runtime, chosen: str) -> bool:
             LEFT JOIN (FROM lead_states WHERE {where}) t USING (lead_no)
             LEFT JOIN heard_scores h USING (submission_no))
         SELECT *, is_wanted AND {_rank("tier")} > {_rank("routed_tier")} AND row_number() OVER (
-            PARTITION BY lead_no ORDER BY is_wanted DESC, {_rank("tier")} DESC, is_best DESC, submission_no) = 1 AS routes
+            PARTITION BY lead_no ORDER BY is_wanted DESC, {_rank("tier")} DESC, is_best DESC, submission_no) = 1
+            AS routes
         FROM tiered;
         INSERT INTO second_chances
         SELECT lead_no, submission_no FROM weighed WHERE NOT is_wanted AND enrichment_status = 'partial'"""

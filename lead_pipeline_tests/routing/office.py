@@ -63,7 +63,7 @@ def land(pipeline, email, answers=COLD, intake="demo-lead", **more):
     request = Landed("", rt.clock.now(), "QUALIFIED", None, [], None, None, None, list(fields.values()), layout, "")
     with (rt.folder.landed / "0-tests.jsonl").open("ab") as file:
         file.write(request.as_line())
-    return lead_id_for(email or fields["phone"])
+    return lead_id_for(email or fields.get("phone", ""))
 
 
 def work(pipeline, lane=LIVE, *, deliver=True):

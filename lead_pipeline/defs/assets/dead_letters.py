@@ -1,5 +1,8 @@
 """Work that ran out of tries: the asset that shows it, the job that replays it, and the sweeps."""
 
+from datetime import datetime
+from typing import Any
+
 import dagster as dg
 from pydantic import Field
 
@@ -17,7 +20,7 @@ _MOST_SHOWN = 50
 _SHOWN = "id, kind, service, lead_id, state, error, tries, retries, ceiling, dead_since, next_retry_at, induced"
 
 
-@dg.asset(deps=["enriched_leads", "sheet_rows"], group_name="delivery", kinds={"duckdb"})
+@dg.asset(deps=["enriched_leads", "sheet_rows", "handoffs"], group_name="delivery", kinds={"duckdb"})
 def dead_letters(run: Run) -> dg.MaterializeResult:
     """One row per lookup or delivery that ran out of tries: retried on the ladder, then escalated to a person.
 
@@ -28,7 +31,7 @@ def dead_letters(run: Run) -> dg.MaterializeResult:
         query = f"SELECT {_SHOWN} FROM dead_letters ORDER BY state != 'escalated', id LIMIT {_MOST_SHOWN}"
         letters = sql.rows(db, query) if states else []
         paused = sql.tally(db, "SELECT service, pause_reason FROM services WHERE paused_since IS NOT NULL ORDER BY 1")
-    metadata: dict[str, object] = {
+    metadata: dict[str, Any] = {
         "dagster/row_count": sum(states.values()),
         **{state: states.get(state, 0) for state in ("retrying", "escalated")},
         "paused": ", ".join(f"{service} ({reason})" for service, reason in paused.items()) or "nothing",
@@ -37,11 +40,11 @@ def dead_letters(run: Run) -> dg.MaterializeResult:
         records = [dg.TableRecord({name: _cell(value) for name, value in row.items()}) for row in letters]
         schema = dg.TableSchema([dg.TableColumn(name) for name in letters[0]])
         metadata["most urgent"] = dg.MetadataValue.table(records, schema)
-    return dg.MaterializeResult(metadata=metadata)  # type: ignore[arg-type]
+    return dg.MaterializeResult(metadata=metadata)
 
 
 class ReplayConfig(dg.Config):
-    ids: list[str] = Field(default=[], description="Ids of dead letters or leads, or domains. None means all.")
+    ids: list[str] = Field(default=[], description="Ids of dead letters or leads, or domains. Empty means all.")
 
 
 def definitions(environment: Environment) -> dg.Definitions:
@@ -106,4 +109,6 @@ def _sweep(environment: Environment, name: str, *, minutes: int, what: str, cond
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else str(value).partition(".")[0] if hasattr(value, "isoformat") else str(value)
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    return "" if value is None else str(value)

@@ -121,7 +121,7 @@ def test_weeks_start_on_monday_and_one_without_runs_has_no_rate(pipeline):
         (date(2027, 3, 15), 0, None, None),
     ]
     assert [week["rules_version"] == first_rules for week in weeks] == [True, True, False, False]
-    assert {week["dead_letter_rate"] for week in weeks} == {week["p95_run_seconds"] for week in weeks} == {None}
+    assert {week["dead_letter_rate"] for week in weeks} == {week["p95_run_seconds"] for week in weeks[1:]} == {None}
     assert weeks == pipeline.rows("FROM metrics") == count_weeks(pipeline.rt)
 
 

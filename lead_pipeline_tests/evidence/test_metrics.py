@@ -69,8 +69,10 @@ def test_the_row_equals_a_recount_of_a_mixed_week(pipeline):
     with ProviderStandIn("500") as provider:
         pipeline.configure(f"[retries]\nwait_seconds = 0\nladder_minutes = []\n{provider.settings()}")
         run_pipeline(slow(pipeline, 300), [leads("eve")])
-    pipeline.configure("")
-    assert run_pipeline(slow(pipeline, 11, then_fail=True), [leads("fay")]).failures
+    # Fay gives her company's size and industry, so she needs no lookup.
+    fay = leads()
+    fay.write_text("Email,Company,Employees,Industry\nfay@fay.example,Fay,12,Retail\n")
+    assert run_pipeline(slow(pipeline, 11, then_fail=True), [fay]).failures
     record_run(pipeline, "schedule", 1)
     record_run(pipeline, "drill", 400)
     pipeline.clock.advance(hours=1)

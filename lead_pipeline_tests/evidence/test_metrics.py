@@ -79,11 +79,11 @@ def test_the_row_equals_a_recount_of_a_mixed_week(pipeline):
     start_run(replace(pipeline.rt, run_id="killed", lane="bulk"), "bulk", "sensor")
     (pipeline.data / "sheet" / "leads.csv").rename(pipeline.place / "kept.csv")
     (pipeline.data / "sheet" / "leads.csv").mkdir()
-    assert pipeline.run().undelivered  # fay's append uses its three tries, 3 s apart
+    assert pipeline.run().undelivered  # fay's append runs out of tries
 
     (week,) = json.loads(pipeline.command("export", "metrics", "--format", "json").stdout)
 
-    durations = [2, 5, 11, 1, 6]
+    durations = [2, 5, 11, 1, 0]
     waits = [2] * 20 + [5, 5, 100, 200, 300]
     outcomes = week.pop("leads_by_outcome")
     assert outcomes == Counter(pipeline.column("SELECT outcome FROM leads"))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lead_pipeline.errors import PipelineError, describe_safely
-from lead_pipeline.harness.drills import lookups, recovery
+from lead_pipeline.harness.drills import appends, lookups, recovery
 from lead_pipeline.harness.drills.stage import DrillFailed, Narrator, Stage
 
 DRILLS: dict[str, Callable[[Stage], None]] = {
@@ -14,6 +14,9 @@ DRILLS: dict[str, Callable[[Stage], None]] = {
     "provider-stall": lookups.provider_stall,
     "ladder": lookups.ladder,
     "kill": recovery.kill,
+    "lost-reply": appends.lost_reply,
+    "failed-append": appends.failed_append,
+    "backup-restore": recovery.backup_restore,
 }
 
 

@@ -60,11 +60,12 @@ class Stage:
     def configure(self, settings: str) -> None:
         (self.data / "settings.toml").write_text(settings)
 
-    def leads(self, count: int, first: int = 1) -> Path:
+    def leads(self, count: int, first: int = 1, *, hot: bool = False) -> Path:
         """A file of made-up people, all at one company."""
         path = self.place / f"leads-from-{first}.csv"
-        rows = (f"Person {n},person{n}@drill.example,Drill Ltd\n" for n in range(first, first + count))
-        path.write_text("Name,Email,Company\n" + "".join(rows))
+        intent = "5000,We would like a demonstration for our sales team next week." if hot else ","
+        rows = (f"Person {n},person{n}@drill.example,Drill Ltd,{intent}\n" for n in range(first, first + count))
+        path.write_text("Name,Email,Company,Budget,Message\n" + "".join(rows))
         return path
 
     def run(self, *files: Path) -> RunReport:

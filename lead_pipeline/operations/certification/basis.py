@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from lead_pipeline.operations.certification.statement import Basis, digest
 from lead_pipeline.operations.versions import product_version, rules_version
+from lead_pipeline.routing.crm import crm_destination
 from lead_pipeline.runtime import Runtime
 
 SERVICES = {"sheet": "the Google sheet", "crm": "the CRM"}
@@ -15,12 +16,10 @@ _PROVIDER_PACE = {"concurrency", "batch_size", "calls_per_minute"}
 
 def destinations(rt: Runtime) -> dict[str, str]:
     """The services that write outside this machine, each with a digest of where."""
-    found = {"sheet": rt.settings.sheet, "crm": rt.settings.crm}
-    return {
-        service: _digest_of([section], {"columns"})
-        for service, section in found.items()
-        if getattr(section, "kind", "local") not in ("local", "store")
-    }
+    sheet = rt.settings.sheet
+    tabs = json.dumps([sheet.api_url, sheet.spreadsheet, sheet.leads_tab, sheet.updates_tab])
+    found = {"sheet": None if sheet.kind == "local" else tabs, "crm": crm_destination(rt)}
+    return {service: digest(where) for service, where in found.items() if where}
 
 
 def current_basis(rt: Runtime) -> Basis:

@@ -44,6 +44,21 @@ def concerns(db: sql.Db, rt: Runtime) -> list[tuple[str, str]]:
     return [(standing.problem, _advice(standing))] if standing.problem and not is_shown else []
 
 
+def describe(rt: Runtime) -> tuple[str, str]:
+    """One of not_needed, valid, expired and held, and the same in a sentence or two."""
+    with rt.transaction() as db:
+        enforce_in(db, rt)
+        if not (outside := destinations(rt)):
+            return "not_needed", "The sheet and the CRM are on this machine, so they need no certificate."
+        standing = read_standing(db, rt)
+        query = "SELECT count(*) FROM outbox WHERE due_at <= ? AND service IN (SELECT unnest(?))"
+        waiting = sql.one(db, query, rt.clock.now(), list(outside))
+    if standing.problem:
+        return "held" if standing.is_held else "expired", f"{standing.problem} {_advice(standing)}"
+    sending = f" Deliveries waiting: {waiting:,}. `up` sends them now; without it, use `lead-pipeline run`."
+    return "valid", f"Certified until {standing.valid_until:%Y-%m-%d}.{sending if waiting else ''}"
+
+
 def _note_expiry(db: sql.Db, rt: Runtime, standing: Standing) -> None:
     if (certificate := standing.certificate) is None:
         return

@@ -7,7 +7,6 @@ from lead_pipeline.operations.certification import register
 from lead_pipeline.operations.certification.holds import enforce_in
 from lead_pipeline.operations.certification.statement import Basis, Disposition, Finding, Statement, Terms, Verdict
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.settings.certification import Certification
 from lead_pipeline.store import sql
 
 _LONGEST = {"signer": 100, "reason": 1000}
@@ -35,7 +34,7 @@ def sign(
         raise PipelineError(
             f"{disposition} can't be signed while a test fails ({'; '.join(failed)}). Nothing was recorded."
         )
-    policy, now = Certification(), rt.clock.now()
+    policy, now = rt.settings.certification, rt.clock.now()
     with rt.transaction() as db:
         valid_until = sql.one(db, "SELECT ?::TIMESTAMP + to_months(?::INTEGER)", now, policy.valid_months)
         statement = Statement(

@@ -18,6 +18,7 @@ class Standing:
     problem: str | None = None  # one sentence, with nothing that a person typed
     is_held: bool = False
     held_from: datetime | None = None  # only where a certificate has expired
+    valid_until: datetime | None = None  # only where it has not
 
 
 def read_standing(db: sql.Db, rt: Runtime) -> Standing:
@@ -46,7 +47,7 @@ def read_standing(db: sql.Db, rt: Runtime) -> Standing:
         causes.append(f"its term ended on {terms.valid_until:%Y-%m-%d}")
     causes += _bad_weeks(db, signed.signed_at, terms.max_dead_letter_rate)[-1:]
     if not causes:
-        return Standing(certificate)
+        return Standing(certificate, valid_until=terms.valid_until)
     held_from = (certificate.expired_at or now) + timedelta(days=terms.grace_days)
     return Standing(certificate, f"The certificate expired: {', and '.join(causes)}.", now >= held_from, held_from)
 

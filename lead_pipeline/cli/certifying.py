@@ -45,7 +45,9 @@ def print_certificate(certificate: Certificate) -> None:
     if (signed := certificate.statement) is None:
         return say(f"\n{certificate.certificate_id}: altered after it was signed")
     against = f" ({signed.recommendation} was recommended)" if signed.recommendation != signed.disposition else ""
-    say(f"\n{signed.signed_at:%Y-%m-%d %H:%M} UTC  {signed.action} by {signed.signer}{against}  {certificate.certificate_id}")
+    say(
+        f"\n{signed.signed_at:%Y-%m-%d %H:%M} UTC  {signed.action} by {signed.signer}{against}  {certificate.certificate_id}"
+    )
     if signed.reason:
         say(f"Reason: {signed.reason}")
     for finding in signed.findings:
@@ -63,7 +65,16 @@ def account_name() -> str:
 def _print_finding(finding: Finding) -> None:
     say(f"{finding.verdict.upper():<9} {finding.gate}")
     indent = " " * 10
-    say(textwrap.fill(finding.seen, 110, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False))
+    say(
+        textwrap.fill(
+            finding.seen,
+            110,
+            initial_indent=indent,
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    )
 
 
 def _disposition(typed: str) -> Disposition:

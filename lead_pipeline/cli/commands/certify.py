@@ -71,7 +71,9 @@ def show(context: typer.Context, as_json: AsJson = False, data: Data = None) -> 
     with rt.transaction() as db:
         history = certificates(db)
     if as_json:
-        signed = [{"id": c.certificate_id, **(c.statement.model_dump(mode="json") if c.statement else {})} for c in history]
+        signed = [
+            {"id": c.certificate_id, **(c.statement.model_dump(mode="json") if c.statement else {})} for c in history
+        ]
         return say_json({"state": state, "summary": sentence, "history": signed})
     say(sentence)
     for certificate in history:

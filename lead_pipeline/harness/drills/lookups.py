@@ -58,7 +58,9 @@ def ladder(stage: Stage) -> None:
             stage.run()
             seen = [len(provider.asked), *stage.column("SELECT state FROM dead_letters")]
             stage.expect("calls, and the dead letter's state", seen, [calls, state])
-        stage.expect("alerts sent to the owner", len(stage.column("FROM outbox WHERE kind = 'alert' AND state = 'done'")), 1)
+        stage.expect(
+            "alerts sent to the owner", len(stage.column("FROM outbox WHERE kind = 'alert' AND state = 'done'")), 1
+        )
         stage.did("ran a day later")
         stage.clock.sleep(24 * 3600)
         stage.run()

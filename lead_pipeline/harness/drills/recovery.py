@@ -52,7 +52,7 @@ def backup_restore(stage: Stage) -> None:
     stage.clock.sleep(60)
     stage.run(stage.leads(2, first=4, hot=True))
     stage.clock.sleep(60)
-    decide(stage.rt, stage.column("SELECT lead_id FROM leads ORDER BY lead_no")[-1], approved=True, actor="Drill")
+    decide(stage.rt, stage.column("SELECT lead_id FROM leads ORDER BY lead_no")[-1], approve=True, actor="Drill")
     stage.run()
     states = "SELECT status FROM leads ORDER BY email"
     stage.expect("states", before := stage.column(states), [*["NEEDS_APPROVAL"] * 4, "HANDOFF_SENT"])

@@ -95,7 +95,9 @@ class _Gates:
             query = "SELECT 1 FROM audit WHERE event = 'certification_test' AND detail = ?"
             if not sql.one(db, query, self.staged.mark):
                 raise _Failed("An entry that was written to your own audit log is not there.")
-        return "Each run, lead, duplicate and rejection has its entry, with no name or address. Your own log took one too."
+        return (
+            "Each run, lead, duplicate and rejection has its entry, with no name or address. Your own log took one too."
+        )
 
     def repeat(self) -> str:
         if not self.first_rows:
@@ -108,7 +110,9 @@ class _Gates:
         self.later_rows = again.staging_rows()
         if (added := len(self.later_rows) - len(self.first_rows)) != 1:
             raise _Failed(f"From an empty store, the same file with one more lead added {added} rows instead of 1.")
-        return "The same file added no lead and no row. From an empty store, with one more lead, it added that row alone."
+        return (
+            "The same file added no lead and no row. From an empty store, with one more lead, it added that row alone."
+        )
 
     def access(self) -> str:
         seen, tabs = [], open_tabs(self.rt)

@@ -41,7 +41,9 @@ def overreach(rt: Runtime) -> list[str]:
             session.mount(prefix, _DeadEnd())
         for attempt, (method, call, query, body) in ATTEMPTS.items():
             try:
-                session.request(method, _SPREADSHEET + call, query, json=body, timeout=rt.settings.retries.timeout_seconds)
+                session.request(
+                    method, _SPREADSHEET + call, query, json=body, timeout=rt.settings.retries.timeout_seconds
+                )
             except PipelineError:
                 continue
             except _WouldBeSent:

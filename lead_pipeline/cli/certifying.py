@@ -45,9 +45,8 @@ def print_certificate(certificate: Certificate) -> None:
     if (signed := certificate.statement) is None:
         return say(f"\n{certificate.certificate_id}: altered after it was signed")
     against = f" ({signed.recommendation} was recommended)" if signed.recommendation != signed.disposition else ""
-    say(
-        f"\n{signed.signed_at:%Y-%m-%d %H:%M} UTC  {signed.action} by {signed.signer}{against}  {certificate.certificate_id}"
-    )
+    when = f"{signed.signed_at:%Y-%m-%d %H:%M} UTC"
+    say(f"\n{when}  {signed.action} by {signed.signer}{against}  {certificate.certificate_id}")
     if signed.reason:
         say(f"Reason: {signed.reason}")
     for finding in signed.findings:

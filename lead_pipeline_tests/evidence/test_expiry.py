@@ -189,7 +189,7 @@ def test_real_runs_hold_the_crm_while_the_local_sheet_goes_on(pipeline):
         pipeline.configure(f'[intakes.files]\nroute = true\n[crm]\nkind = "hubspot"\nurl = "{hubspot.url}"\n')
         report = pipeline.run(pipeline.many_leads(3))
         assert "`lead-pipeline certify`" in report.held[0] and not report.needs_attention
-        assert (len(pipeline.sheet()), hubspot.requests) == (3, [])
+        assert (len(pipeline.sheet()), hubspot.calls) == (3, [])
         certify(pipeline)
         assert not pipeline.run().held
         assert len(hubspot.contacts) == 3

@@ -68,7 +68,9 @@ async def _take(
         visitor = visitor_of((scope.get("client") or [""])[0], headers, rt.settings.receiver.trusted_proxies)
         if not service.rate_limit.admits(intake, visitor, rt.clock.now()):
             raise Refused("rate_limited")
-    body = await _read_body(headers, receive, rt.settings.receiver.max_body_kb * 1024)
+    # Whoever has shown a private token may take their time.
+    seconds = BODY_SECONDS if intake.kind == "html" or hook.signing_secret else None
+    body = await _read_body(headers, receive, rt.settings.receiver.max_body_kb * 1024, seconds)
     now = rt.clock.now()
     if hook.signing_secret and not hook.is_signed(headers, body, now):
         raise Refused("wrong_signature")
@@ -91,12 +93,12 @@ def _headers(scope: Scope) -> dict[str, str]:
     return headers
 
 
-async def _read_body(headers: Mapping[str, str], receive: Receive, most_bytes: int) -> bytes:
+async def _read_body(headers: Mapping[str, str], receive: Receive, most_bytes: int, seconds: float | None) -> bytes:
     if int(headers.get("content-length", 0)) > most_bytes:
         raise Refused("too_large")
     body = bytearray()
     try:
-        async with asyncio.timeout(BODY_SECONDS):
+        async with asyncio.timeout(seconds):
             while True:
                 message = await receive()
                 if message["type"] == "http.disconnect":

@@ -19,6 +19,7 @@ def serve(rt: Runtime, host: str, port: int, on_listening: Callable[[int], None]
     service = Service(rt)
     with service.running(), listen(host, port) as listener:
         gc.freeze()  # a full collection would otherwise walk every imported module while requests wait
+        gc.set_threshold(20_000)
         on_listening(listener.getsockname()[1])
         server_for(service).run([listener])
 

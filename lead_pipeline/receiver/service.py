@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from lead_pipeline.errors import PipelineError, describe_safely
 from lead_pipeline.intake.refusals import Refusals, add_refusals
+from lead_pipeline.operations.watchdog import watch
 from lead_pipeline.receiver.clerk import Clerk
+from lead_pipeline.receiver.edits import Edits
 from lead_pipeline.receiver.hooks import Hook, load_hooks
 from lead_pipeline.receiver.index import Index
 from lead_pipeline.receiver.indexing import Indexer
@@ -24,6 +25,7 @@ from lead_pipeline.settings import load_settings
 from lead_pipeline.settings.intakes import DEMO_LEAD
 from lead_pipeline.store.locks import exclusive, is_held
 
+WATCH_SECONDS = 60.0
 # A store that someone holds open delays the start by no more than this.
 _STORE_PATIENCE_SECONDS = 3.0
 _WARM_UP = b'{"name": "A", "email": "a@b.example.com", "phone": "+1 415 555 0123"}'
@@ -41,7 +43,8 @@ class Setup:
 
 class Service:
     def __init__(self, rt: Runtime) -> None:
-        self._edits = {name: _Edits(*paths) for name, paths in _watched(rt).items()}
+        self._settings_edits = Edits(rt.folder.settings, rt.folder / ".env")
+        self._rules_edits = Edits(rt.folder.rules)
         self.setup = Setup(rt, load_hooks(rt))
         self.rate_limit = RateLimit()
         self.problems: dict[str, str] = {}  # by activity
@@ -64,6 +67,7 @@ class Service:
             self._try("Indexing landed requests", self.indexer.follow_landed)
             self._repeat(self._keep_index, 0.3)
             self._repeat(self._keep_house, 0.2)
+            self._repeat(self._keep_watch, WATCH_SECONDS, first_after=WATCH_SECONDS)
             # The first request would otherwise wait for the lists of domains and phone numbers to load.
             judge_request(self.setup.hooks[DEMO_LEAD], "", _WARM_UP, None, self.setup.rt.clock.now())
             self._has_looked_at_store.wait(_STORE_PATIENCE_SECONDS)
@@ -111,11 +115,14 @@ class Service:
         self._try("Indexing the store", self.indexer.follow_store)
         self._has_looked_at_store.set()
 
+    def _keep_watch(self) -> None:
+        self._try("Watching the pipeline", lambda: watch(self.setup.rt))
+
     def _keep_house(self) -> None:
         self._try("Counting refusals", self._save_refusals)
-        if self._edits["settings"].are_ready():
+        if self._settings_edits.are_ready():
             self._try("Reading the edited settings (the last good ones stay in force)", self._reload_settings)
-        if self._edits["rules"].are_ready():
+        if self._rules_edits.are_ready():
             self._try("Reading the edited rules (the last good ones stay in force)", self._reload_rules)
 
     def _reload_settings(self) -> None:
@@ -139,32 +146,3 @@ class Service:
             with self._counting:
                 self._refusals.update(refusals)
             raise
-
-
-def _watched(rt: Runtime) -> dict[str, list[Path]]:
-    return {"settings": [rt.folder.settings, rt.folder / ".env"], "rules": [rt.folder.rules]}
-
-
-class _Edits:
-    def __init__(self, *paths: Path) -> None:
-        self._paths = paths
-        self._read = self._seen = self._look()
-
-    def are_ready(self) -> bool:
-        """True once for each change, at the second look, so that a half-saved file is not read."""
-        before, self._seen = self._seen, self._look()
-        if self._seen != before or self._seen == self._read:
-            return False
-        self._read = self._seen
-        return True
-
-    def _look(self) -> list[object]:
-        return [_version(path) for path in self._paths]
-
-
-def _version(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size

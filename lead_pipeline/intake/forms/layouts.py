@@ -5,10 +5,10 @@ from datetime import date
 import orjson
 
 from lead_pipeline.intake.forms.reading import Form
-from lead_pipeline.intake.headers import recognise
+from lead_pipeline.intake.headers import Certainty, meaning_of, recognise
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.intake.spellings import spellings, words_in
-from lead_pipeline.leads.fields import FIELDS, FieldMapping, pick_fields, unused_headers
+from lead_pipeline.leads.fields import FIELDS, NAME_PARTS, FieldMapping, pick_fields, unused_headers
 from lead_pipeline.settings import Settings
 from lead_pipeline.settings.intakes import Intake
 
@@ -25,12 +25,15 @@ class FormLayouts:
         self._day: date | None = None
         self._ration = 0
         self._known: dict[bytes, Layout] = {}
+        self._by_names_alone: dict[tuple[str, ...], Layout] = {}
 
     def lay_out(self, form: Form, today: date) -> tuple[Layout, list[str]]:
         """The layout and its cells. Past the day's ration, a new form's unrecognised fields share one cell."""
         if today != self._day:
-            self._day, self._known = today, {}
+            self._day, self._known, self._by_names_alone = today, {}, {}
             self._ration = PUBLIC_RATION if self._intake.kind == "html" else PRIVATE_RATION
+        if not form.hints and (layout := self._by_names_alone.get(tuple(form.headers))):
+            return layout, form.cells
         mapping = self._mapping(form)
         key = orjson.dumps([form.headers, mapping])
         if key not in self._known:
@@ -39,6 +42,8 @@ class FormLayouts:
                 return self._folded, _fold(form, mapping)
             self._ration -= cost
             self._known[key] = Layout.of(self._settings, self._intake, form.headers, mapping)
+            if not (form.hints or self._intake.mapping) and names_settle_it(form.headers):
+                self._by_names_alone[tuple(form.headers)] = self._known[key]
         return self._known[key], form.cells
 
     def _mapping(self, form: Form) -> FieldMapping:
@@ -49,6 +54,14 @@ class FormLayouts:
             if is_free and is_unused and spellings().decoys.isdisjoint(words_in(header)):
                 mapping[field] = [header]
         return mapping
+
+
+def names_settle_it(headers: list[str]) -> bool:
+    """True only where `recognise` gives the same mapping whatever one row's values are."""
+    meanings = [meaning for meaning in map(meaning_of, headers) if meaning]
+    fields = {meaning.field for meaning in meanings}
+    all_named = all(meaning.certainty is Certainty.NAMED for meaning in meanings)
+    return all_named and "email" in fields and len(fields.intersection(NAME_PARTS)) != 1
 
 
 def fields_of(headers: list[str], cells: list[str], mapping: FieldMapping) -> dict[str, list[str]]:

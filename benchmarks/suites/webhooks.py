@@ -68,9 +68,15 @@ def _compared(loads, connections):
         yield Figure(f"{name} {at}", rates[name], "req/s")
         limit = 50 if is_target and name == "demo-lead" else None
         yield Figure(f"{name} {at}, p99", statistics.median(load.ms(0.99) for load in rounds), "ms", at_most=limit)
-    for name, other, least in (("lead-intake", "bare route", 0.5), ("demo-lead", "bare route", 0.333), ("demo-lead", "n8n", 50)):
+    for name, other, least in (
+        ("lead-intake", "bare route", 0.5),
+        ("demo-lead", "bare route", 0.333),
+        ("demo-lead", "n8n", 50),
+    ):
         if other in rates:
-            yield Figure(f"{name} / {other} {at}", rates[name] / rates[other], "x", at_least=least if is_target else None)
+            yield Figure(
+                f"{name} / {other} {at}", rates[name] / rates[other], "x", at_least=least if is_target else None
+            )
 
 
 def _large_store(bench, seconds):
@@ -156,7 +162,9 @@ def _load(url, token, statuses, connections, seconds, pause=0):
 @contextmanager
 def _bare_route(bench):
     port = free_port()
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.bare_route", str(port), bench.scratch / "bare"]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "benchmarks.bare_route", str(port), bench.scratch / "bare"]
+    ) as process:
         try:
             wait_until(lambda: is_healthy(f"http://127.0.0.1:{port}"))
             yield f"http://127.0.0.1:{port}/hook"

@@ -8,6 +8,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from lead_pipeline.receiver import approvals
 from lead_pipeline.receiver.posting import answer
 from lead_pipeline.receiver.replies import as_json, refusal
 from lead_pipeline.receiver.service import Service, Setup
@@ -16,7 +17,7 @@ OPENAPI = Path(__file__).with_name("openapi.json")
 
 
 class ReceiverApp:
-    """Hooks are answered without Starlette's router and middleware, which would cost them a fifth of their time."""
+    """Hooks bypass Starlette's router, which would redirect a trailing slash and answer 404 to an unknown name."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -24,7 +25,7 @@ class ReceiverApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         section, _, name = scope["path"].strip("/").partition("/")
-        is_hook = section in ("hooks", "webhook")
+        is_hook = section in ("hooks", "webhook") and scope["path"] != approvals.WEBHOOK_PATH
         try:
             respond = await answer(self._service, name, scope, receive) if is_hook else self._current_pages()
             await respond(scope, receive, send)
@@ -39,7 +40,7 @@ class ReceiverApp:
         setup = self._service.setup
         if not self._pages or self._pages[0] is not setup:
             routes = [Route("/healthz", self._health), Route("/openapi.json", _description)]
-            self._pages = setup, Starlette(routes=routes)
+            self._pages = setup, Starlette(routes=[*routes, *approvals.routes(setup.rt)])
         return self._pages[1]
 
     async def _health(self, _: Request) -> Response:

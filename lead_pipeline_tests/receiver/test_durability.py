@@ -33,8 +33,9 @@ def stored_names(pipeline):
 
 
 def books(pipeline):
-    with pipeline.rt.transaction() as db:
-        assert untaken_files(db, pipeline.rt.folder) == {}
+    rt = pipeline.rt
+    with rt.transaction() as db:
+        assert untaken_files(db, rt.folder) == {}
         return read_books(db)
 
 
@@ -51,7 +52,9 @@ def test_ten_kills_under_load_lose_nothing_acknowledged(pipeline):
 
             load = post_for(url + DEMO, until_killed(), connections=32, seconds=60, token=token)
         assert load.broken_connections and set(load.statuses) <= {201, 202}
-        acknowledged |= {reply["request_id"]: reply["lead_id"] for *_, text in load.replies if (reply := json.loads(text))}
+        acknowledged |= {
+            reply["request_id"]: reply["lead_id"] for *_, text in load.replies if (reply := json.loads(text))
+        }
     take(pipeline)
     stored = pipeline.rows("SELECT request_id, lead_id FROM submissions JOIN people ON lead_no = submission_no")
     assert acknowledged.items() <= {(row["request_id"], row["lead_id"]) for row in stored}

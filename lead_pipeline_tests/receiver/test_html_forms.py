@@ -20,7 +20,9 @@ def test_a_visitor_learns_nothing_but_whether_the_form_was_complete(pipeline):
     with receiving(pipeline.rt) as receiver:
 
         def post(headers=(), **request):
-            return receiver.stranger.post(receiver.address("contact"), headers={"Origin": SITE, **dict(headers)}, **request)
+            return receiver.stranger.post(
+                receiver.address("contact"), headers={"Origin": SITE, **dict(headers)}, **request
+            )
 
         def seen(reply):
             return reply.status_code, reply.text, {k: v for k, v in reply.headers.items() if k != "date"}
@@ -30,7 +32,9 @@ def test_a_visitor_learns_nothing_but_whether_the_form_was_complete(pipeline):
         new, known, robot = post(data=ana), post(data=ana), post(data={"email": "r@b.example", "_gotcha": "x"})
         assert seen(new) == seen(known) == seen(robot)
         assert (new.status_code, new.headers["location"]) == (303, THANKS)
-        fetched = post({"Accept": "application/json"}, data={"email": "bo@b.example"}, files={"cv": ("cv.pdf", b"\xff")})
+        fetched = post(
+            {"Accept": "application/json"}, data={"email": "bo@b.example"}, files={"cv": ("cv.pdf", b"\xff")}
+        )
         assert (fetched.json(), fetched.headers["access-control-allow-origin"]) == ({"status": "RECEIVED"}, SITE)
         post({"Content-Type": "application/x-www-form-urlencoded"}, content=b"email=cy%40b.example&name=Ren%E9")
         invalid = post(data={"email": "<script>"})
@@ -40,12 +44,17 @@ def test_a_visitor_learns_nothing_but_whether_the_form_was_complete(pipeline):
         assert (elsewhere.status_code, "access-control-allow-origin" in elsewhere.headers) == (403, False)
         assert receiver.stranger.post("/hooks/contact", data=ana).status_code == 401
     take(pipeline)
-    assert [tuple(row.values()) for row in pipeline.rows("SELECT name, company, extra FROM people ORDER BY lead_no")] == [
+    assert [
+        tuple(row.values()) for row in pipeline.rows("SELECT name, company, extra FROM people ORDER BY lead_no")
+    ] == [
         (None, "Müller", {"topics": "A, B"}),
         (None, None, {"cv": "cv.pdf"}),
         ("René", None, {}),
     ]
-    assert pipeline.column("SELECT reason FROM rejections ORDER BY submission_no") == ["honeypot", "email_invalid_format"]
+    assert pipeline.column("SELECT reason FROM rejections ORDER BY submission_no") == [
+        "honeypot",
+        "email_invalid_format",
+    ]
 
 
 def test_the_rate_limit_is_per_visitor_and_per_form(pipeline):

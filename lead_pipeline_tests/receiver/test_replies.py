@@ -6,6 +6,7 @@ from datetime import timedelta
 from benchmarks.load import post_for
 from lead_pipeline.intake.refusals import refusals_since
 from lead_pipeline.leads.identity import lead_id_for
+from lead_pipeline.receiver.replies import REFUSALS
 from lead_pipeline_tests.pipeline import wait_until
 from lead_pipeline_tests.receiver.serving import CLEAR_MESSAGE, DEMO, INTAKE, receiving, take, token_of
 
@@ -31,7 +32,9 @@ def test_each_verdict_is_the_one_that_the_store_keeps(pipeline):
         replies = [receiver.api.post(DEMO, json=body) for body in bodies]
         plain = [receiver.api.post(INTAKE, json={"email": email}) for email in ("e@new.example", "E@new.example", "e")]
     heard = [reply.json() for reply in replies]
-    assert [(r.status_code, h["status"], h.get("score"), h.get("tier")) for r, h in zip(replies, heard, strict=True)] == [
+    assert [
+        (r.status_code, h["status"], h.get("score"), h.get("tier")) for r, h in zip(replies, heard, strict=True)
+    ] == [
         (202, "NEEDS_APPROVAL", 100, "HOT"),
         (202, "FOLLOW_UP_SCHEDULED", 50, "WARM"),
         (201, "STORED", 0, "COLD"),
@@ -170,3 +173,30 @@ def test_edits_take_effect_and_broken_ones_stop_nothing(pipeline):
         wait_until(lambda: len(receiver.service.problems) == 2)
         assert score() == 17
         assert receiver.stranger.post(receiver.address("contact"), json={}).status_code == 200
+
+
+def test_the_approval_routes_are_served_but_not_to_the_hook_token(pipeline):
+    (pipeline.data / ".env").write_text("LEAD_PIPELINE_APPROVAL_TOKEN=approver\n")
+    with receiving(pipeline.rt) as receiver:
+        lead_id = receiver.api.post(DEMO, json=HOT).json()["lead_id"]
+        pipeline.run()
+        decide = {"url": f"{DEMO}-approval", "json": {"lead_id": lead_id, "decision": "APPROVE", "actor": "Kim"}}
+        assert receiver.api.post(**decide).status_code == 401
+        assert receiver.api.post(**decide, headers={"Authorization": "Bearer approver"}).status_code == 200
+    assert pipeline.lead(HOT["email"])["approved"]
+
+
+def test_the_description_has_every_refusal_and_real_examples(pipeline):
+    with receiving(pipeline.rt) as receiver:
+        description = receiver.stranger.get("/openapi.json").json()
+        parts = description["components"]
+        assert set(parts["schemas"]["Refusal"]["properties"]["reason"]["enum"]) == set(REFUSALS)
+        example = parts["requestBodies"]["Lead"]["content"]["application/json"]["example"]
+        for path in (DEMO, INTAKE):
+            for body in (example, example, {}, {**COLD, "email": f"{len(path)}@b.example"}):
+                reply = receiver.api.post(path, json=body)
+                described = description["paths"][path]["post"]["responses"][str(reply.status_code)]
+                described = parts["responses"][described["$ref"].rpartition("/")[2]]
+                schema = described["content"]["application/json"]["schema"]
+                assert set(schema["required"]) <= set(reply.json()) <= set(schema["properties"])
+                assert reply.json()["status"] in schema["properties"]["status"]["enum"]

@@ -127,7 +127,9 @@ def test_signatures_pass_and_wrong_or_stale_ones_do_not(pipeline):
     with receiving(pipeline.rt) as receiver:
 
         def statuses(body=b'{"a":1}'):
-            return [receiver.stranger.post(f"/hooks/{k}", content=body, headers=v).status_code for k, v in VECTORS.items()]
+            return [
+                receiver.stranger.post(f"/hooks/{k}", content=body, headers=v).status_code for k, v in VECTORS.items()
+            ]
 
         assert statuses() == [200] * 4
         assert statuses(b'{"a":2}') == [401] * 4

@@ -8,6 +8,7 @@ from itertools import count
 
 PRIORITIES = ("P1", "P2", "P3", "P4")
 _BAR_SHARE = 0.7
+_STEPS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
 
 
 @dataclass(frozen=True)
@@ -50,4 +51,4 @@ def day_chart(by_day: Mapping[date, Counter[str | None]]) -> DayChart:
 
 def _round_up(most: int) -> int:
     """A round number whose half is whole."""
-    return next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= most)
+    return next(top for power in count() for step in _STEPS if (top := step * 10**power) >= most and top % 2 == 0)

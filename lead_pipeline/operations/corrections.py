@@ -45,7 +45,8 @@ def read_rejection(rt: Runtime, submission_no: int) -> Rejection | None:
     with rt.transaction() as db:
         found = sql.rows(
             db,
-            f"""SELECT reason, cells, layout, how, coalesce(source_file || ', row ' || "row", 'the form ' || s.intake) origin
+            f"""SELECT reason, cells, layout, how,
+                coalesce(source_file || ', row ' || "row", 'the form ' || s.intake) AS origin
             FROM (FROM submissions WHERE {its}) s JOIN (FROM verdicts WHERE {its}) USING (submission_no)
             JOIN layouts USING (layout_id) LEFT JOIN imports USING (import_id)
             LEFT JOIN settled_rejections USING (submission_no) WHERE reason IS NOT NULL""",

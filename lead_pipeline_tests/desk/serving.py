@@ -10,8 +10,6 @@ from lead_pipeline.desk.app import build_app, listen, server_for
 from lead_pipeline.desk.sessions import PASSWORD
 from lead_pipeline_tests.pipeline import wait_until
 
-ROUTED_FILES = "[intakes.files]\nroute = true\n"
-
 
 @contextmanager
 def served_desk(pipeline):

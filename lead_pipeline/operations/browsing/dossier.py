@@ -16,9 +16,9 @@ _FACTS = [name for name in FIELDS if name != "opt_out"]
 class Fact:
     name: str
     value: str
-    source: str
+    source: str | None
     at: datetime | None
-    also_said: list[str] = field(default_factory=list)  # later answers, which never overwrite the first
+    others: dict[str, str]  # each answer that differs, and where it came from
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_dossier(rt: Runtime, who: str) -> Dossier:
         return Dossier(
             found.lead,
             found.timeline,
-            _facts(found.lead, _submissions(db, its), sql.rows(db, f"FROM enrichments WHERE {its}")),
+            _facts(found.lead, _submissions(db, its) + _looked_up(db, its)),
             sql.one(db, f"SELECT status FROM lead_states WHERE {its}") == "NEEDS_APPROVAL",
             bool(sql.one(db, f"SELECT needs_review FROM scores WHERE {its}")),
         )
@@ -65,15 +65,27 @@ def _submissions(db: sql.Db, its: str) -> list[Row]:
     ]
 
 
-def _facts(lead: Row, said: list[Row], enrichments: list[Row]) -> list[Fact]:
-    def fact(name: str, value: str, given: list[tuple[str | None, Row]]) -> Fact:
-        others = list(dict.fromkeys(answer for answer, _ in given if answer and answer != value))
-        if first := next((answers for answer, answers in given if answer == value), None):
-            return Fact(name, value, first["origin"], first["received_at"], others)
-        looked_up = enrichments[0] if enrichments else {}
-        return Fact(name, value, f"looked up: {looked_up.get('provider')}", looked_up.get("fetched_at"), others)
+def _looked_up(db: sql.Db, its: str) -> list[Row]:
+    """What a provider said, in the shape of a submission."""
+    return sql.rows(
+        db,
+        f"""SELECT company, industry, employee_count, country, fetched_at AS received_at,
+            if(provider = 'file', 'companies.csv', 'the provider ' || provider) AS origin
+        FROM enrichments WHERE provider IS NOT NULL AND {its}""",
+    )
 
-    facts = [fact(name, lead[name], [(answers[name], answers) for answers in said]) for name in _FACTS if lead[name]]
+
+def _facts(lead: Row, sources: list[Row]) -> list[Fact]:
+    def fact(name: str, value: str, answers: list[str | None]) -> Fact:
+        first_from: dict[str, Row] = {}
+        for answer, source in zip(answers, sources, strict=True):
+            if answer:
+                first_from.setdefault(answer, source)
+        source = first_from.pop(value, {})
+        others = {answer: other["origin"] for answer, other in first_from.items()}
+        return Fact(name, value, source.get("origin"), source.get("received_at"), others)
+
+    facts = [fact(name, lead[name], [source.get(name) for source in sources]) for name in _FACTS if lead[name]]
     for name, value in (lead["extra"] or {}).items():
-        facts.append(fact(name, value, [((answers["extra"] or {}).get(name), answers) for answers in said]))
+        facts.append(fact(name, value, [(source.get("extra") or {}).get(name) for source in sources]))
     return facts

@@ -10,7 +10,8 @@ from lead_pipeline.operations.status import Status, read_status
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 
-DAYS = 30
+_MOST_DAYS = 30
+_FEWEST_DAYS = 15
 _MOST_SOURCES = 6
 
 
@@ -18,15 +19,13 @@ _MOST_SOURCES = 6
 class Overview:
     status: Status
     queues: dict[str, int]
-    by_day: dict[date, Counter[str | None]]  # each of the last DAYS days, by priority
+    by_day: dict[date, Counter[str | None]]  # each recent day, by priority
     by_priority: dict[str | None, int]
     by_source: dict[str, int]  # the largest
 
 
 def read_overview(rt: Runtime) -> Overview:
     today = rt.clock.now().date()
-    by_day: dict[date, Counter[str | None]] = {today - timedelta(ago): Counter() for ago in reversed(range(DAYS))}
-    by_priority: Counter[str | None] = Counter()
     with one_look(rt) as (holding, db):
         status = read_status(holding)
         queues = queue_lengths(db)
@@ -38,6 +37,9 @@ def read_overview(rt: Runtime) -> Overview:
             f"""SELECT source, count(*) FROM people WHERE source IS NOT NULL
             GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_SOURCES}""",
         )
+    days = _MOST_DAYS if any((today - day).days >= _FEWEST_DAYS for day, *_ in counts) else _FEWEST_DAYS
+    by_day: dict[date, Counter[str | None]] = {today - timedelta(ago): Counter() for ago in reversed(range(days))}
+    by_priority: Counter[str | None] = Counter()
     for day, priority, count in counts:
         by_priority[priority] += count
         if day in by_day:

@@ -42,6 +42,13 @@ def _approvals(db: sql.Db, lead_nos: Sequence[int]) -> list[Row]:
     return [{**lead, "since": since[lead["lead_no"]]} for lead in leads_numbered(db, lead_nos)]
 
 
+def _reviews(db: sql.Db, lead_nos: Sequence[int]) -> list[Row]:
+    """With the size that a provider gave, because its disagreeing with the lead is the commonest doubt."""
+    chosen = sql.among(db, lead_nos).format("lead_no")
+    sizes = sql.tally(db, f"SELECT lead_no, employee_count FROM enrichments WHERE {chosen}")
+    return [{**lead, "looked_up_size": sizes.get(lead["lead_no"])} for lead in leads_numbered(db, lead_nos)]
+
+
 def _dead_letters(db: sql.Db, ids: Sequence[int]) -> list[Row]:
     letters = sql.rows(db, f"FROM dead_letters WHERE {sql.among(db, ids).format('id')} ORDER BY id")
     lead_nos = db.execute(
@@ -65,7 +72,7 @@ def _rejections(db: sql.Db, numbers: Sequence[int]) -> list[Row]:
 
 _READERS: dict[str, Callable[[sql.Db, Sequence[int]], list[Row]]] = {
     "approvals": _approvals,
-    "review": leads_numbered,
+    "review": _reviews,
     "dead-letters": _dead_letters,
     "rejections": _rejections,
 }

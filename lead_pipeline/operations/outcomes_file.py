@@ -58,8 +58,9 @@ def read_outcomes(path: Path, wording: Wording, region: str | None) -> Outcomes:
         raise PipelineError(f"{path} is {'not a file' if path.exists() else 'not there'}.")
     try:
         headers, rows = _table(path)
-        identities = _identity_columns(headers, list(islice(rows, _SAMPLE_ROWS)))
-        if not identities:
+        if not (samples := list(islice(rows, _SAMPLE_ROWS))):
+            raise PipelineError(f"{path.name} has no rows of outcomes.")
+        if not (identities := _identity_columns(headers, samples)):
             raise PipelineError(f"{path.name} has no column of email addresses, lead ids or phone numbers.")
         at = _outcome_column(path, wording)
         verdicts = _verdicts(headers[at], wording)
@@ -111,7 +112,7 @@ def _identity_columns(headers: list[str], samples: list[list[str]]) -> list[int]
 
 
 def _outcome_column(path: Path, wording: Wording) -> int:
-    """The one column that says won or lost. Of several that agree, the one that says it most often."""
+    """The one column that says won or lost. Of several that agree, the one that says it best."""
     headers, rows = _table(path)
     named = find_headers([wording.column], headers) if wording.column else headers
     if not named:
@@ -122,13 +123,16 @@ def _outcome_column(path: Path, wording: Wording) -> int:
         if header in named
     }
     said: dict[int, Counter[bool]] = {at: Counter() for at in verdicts}
+    words: dict[int, set[str]] = {at: set() for at in verdicts}
     clashes = set()
     for row in rows:
         here = {at: won for at in verdicts if (won := verdicts[at].get(_spelling(row[at]))) is not None}
         for at, won in here.items():
             said[at][won] += 1
+            words[at].add(_spelling(row[at]))
             clashes |= {(at, other) for other in here if here[other] != won}
-    best = max(said, key=lambda at: said[at].total())
+    # Beside a stage, "is won: no" also covers the deals that are still open.
+    best = max(said, key=lambda at: (len(said[at]) == 2 and words[at].isdisjoint(_YES | _NO), said[at].total()))
     if not said[best]:
         raise PipelineError(
             f"No {'such ' if wording.column else ''}column of {path.name} says won or lost. Say how they are spelt, "

@@ -38,7 +38,9 @@ def check_rules(text: str, file_name: str) -> Rules:
             for name in lists:
                 for index, rule in enumerate(getattr(rules, name)):
                     if problem := problem_with(db, rule.when, "lead"):
-                        raise _refusal(text, file_name, (name, index, "when"), problem + _quoting_hint(rule.when))
+                        raise _refusal(
+                            text, file_name, (name, index, "when"), problem.rstrip(".") + _pasting_hint(rule.when)
+                        )
     return rules
 
 
@@ -48,7 +50,7 @@ def parse_rules(text: str, file_name: str) -> Rules:
         return Rules.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"at line (\d+)", str(error))
-        hint = _quoting_hint(text.split("\n")[int(at[1]) - 1]) if at else ""
+        hint = _pasting_hint(text.split("\n")[int(at[1]) - 1]) if at else ""
         raise SettingsError(f"{file_name} is not valid TOML: {error}{hint}.") from None
     except RecursionError:
         raise SettingsError(f"{file_name} is nested too deeply to be a rules file.") from None
@@ -59,8 +61,11 @@ def parse_rules(text: str, file_name: str) -> Rules:
         raise _refusal(text, file_name, problem["loc"], cause) from None
 
 
-def _quoting_hint(line: str) -> str:
-    return ". Replace the curly quotes by straight ones" if _CURLY_QUOTES.search(line) else ""
+def _pasting_hint(line: str) -> str:
+    """What a word processor or a chat window leaves in pasted text, and nobody sees."""
+    if _CURLY_QUOTES.search(line):
+        return ". Replace the curly quotes by straight ones"
+    return ". The line has a non-breaking space: type its spaces again" if "\u00a0" in line else ""
 
 
 def _refusal(text: str, file_name: str, place: Sequence[str | int], cause: str) -> SettingsError:

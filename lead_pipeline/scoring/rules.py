@@ -8,14 +8,15 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from lead_pipeline.settings.section import Section
 
 
-def _as_reason(text: str) -> str:
-    """One line without "; ", which separates the reasons of a score."""
+def _as_one_line(text: str) -> str:
     if not text.strip():
-        raise ValueError("it is blank, and every point needs a written reason")
-    return " ".join(text.replace(";", ",").split())
+        raise ValueError("it is blank")
+    return " ".join(text.split())
 
 
-Reason = Annotated[str, AfterValidator(_as_reason)]
+Line = Annotated[str, AfterValidator(_as_one_line)]
+# "; " separates the reasons of a score.
+Reason = Annotated[Line, AfterValidator(lambda text: text.replace(";", ","))]
 MOST_RULES_IN_A_LIST = 200
 
 
@@ -39,7 +40,7 @@ class Disqualifier(Rule):
 
 
 class Segment(Rule):
-    name: str
+    name: Line
 
 
 class Priority(Rule):

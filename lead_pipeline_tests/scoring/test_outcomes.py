@@ -42,7 +42,8 @@ def test_outcomes_are_read_however_they_are_spelt(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "told"),
     [
-        ("", "no column of email addresses"),
+        ("", "no rows"),
+        ("email,outcome\n", "no rows"),
         ("name,outcome\nAna,won\n", "no column of email addresses"),
         ("email,Newsletter\nana@,yes\nbao@,no\n", "says won or lost"),
         ("email,2025,2026\nana@,won,lost\nbao@,lost,lost\n", "'2025' and '2026'.*disagree"),

@@ -37,6 +37,7 @@ def load(tmp_path, text, encoding="utf-8"):
         ("phone IS NOT NULL", "name = ‘Ana’", r"line 8, .*curly quotes"),
         ('"Phone"', "“Phone”", r"line 7.*curly quotes"),
         ('"Phone"', '" "', r"line 7, intent rule 2, reason: it is blank"),
+        ("points = 10", "points =\u00a010", r"line 9.*non-breaking space"),
         ("points = 10", "pionts = 10", r"line 9, intent rule 2, pionts: unknown key"),
         ("points = 10", 'points = "ten"', r"line 9, intent rule 2, points: .*integer"),
         ("points = 10", "", r"line 6, intent rule 2, points: it is missing"),

@@ -13,7 +13,7 @@ from lead_pipeline_tests.pipeline import SAMPLES
 from lead_pipeline_tests.routing.office import drop, land, post, work
 from lead_pipeline_tests.scoring.editing import edit
 
-LONG = "We need a quote for forty seats, please."
+LONG = "Please quote for forty seats, this week."
 # What each answer adds to the 10 points for an address.
 DEFAULT_POINTS = [
     ({}, 0),

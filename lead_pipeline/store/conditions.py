@@ -33,9 +33,8 @@ def problem_with(db: sql.Db, condition: str, table: str) -> str | None:
             return "a condition can't hold a subquery"
         if '"STAR"' in parsed or '"POSITIONAL_REFERENCE"' in parsed:
             return "it must name each field that it reads"
-        result = db.execute(f"SELECT ({condition}\n) FROM {table} WHERE {holds(condition)}")
-        result.fetchall()
-        if str(result.description[0][1]) != "BOOLEAN":
+        db.execute(f"SELECT 1 FROM {table} WHERE TRY(({condition}\n)) IS NULL").fetchall()
+        if str(db.sql(f"SELECT ({condition}\n) FROM {table}").types[0]) != "BOOLEAN":
             return "it must be true or false, such as `budget > 0` or `phone IS NOT NULL`"
     except duckdb.Error as error:
         if "volatile function" in str(error):

@@ -29,6 +29,7 @@ from lead_pipeline.store.disk import append_lines
 LOG = "notifications.log"
 
 _MESSAGES_AT_A_TIME = 10
+_STALL_SECONDS = 3
 _NEEDED_STATE = {
     kinds.APPROVAL_REQUEST.name: State.NEEDS_APPROVAL,
     kinds.APPROVAL_REMINDER.name: State.NEEDS_APPROVAL,
@@ -49,8 +50,11 @@ class _Courier:
     service: str
     # Items that reached some of their addresses, with the hashes of those, which a retry leaves out.
     partly_sent: list[tuple[list[Item], frozenset[str]]] = field(default_factory=list)
+    # Addresses that kept us waiting in this batch. The rest of it would hold up the lane for as long again each.
+    stalled: dict[str, Fault] = field(default_factory=dict)
 
     def send(self, items: Sequence[Item]) -> dict[int, Outcome]:
+        self.stalled.clear()
         with self.rt.transaction() as db:
             leads = read_leads(db, [item.lead_no for item in items if item.lead_no])
             enquiries = _read_enquiries(db, items)
@@ -94,14 +98,23 @@ class _Courier:
         reached, faults = set(_payload(first).get("reached", ())), []
         for url in urls:
             if (mark := sha256(url.encode()).hexdigest()[:12]) not in reached:
-                try:
-                    notify(self.rt, url, *message)
-                    reached.add(mark)
-                except Fault as fault:
+                if fault := self.stalled.get(url) or self._notify(url, message):
                     faults.append(fault)
+                else:
+                    reached.add(mark)
         if faults and reached:
             self.partly_sent.append((group, frozenset(reached)))
         return faults[0] if faults else "sent"
+
+    def _notify(self, url: str, message: Message) -> Fault | None:
+        started = self.rt.clock.now()
+        try:
+            notify(self.rt, url, *message)
+        except Fault as fault:
+            if (self.rt.clock.now() - started).total_seconds() >= _STALL_SECONDS:
+                self.stalled[url] = fault
+            return fault
+        return None
 
     def _log(self, item: Item, lead_ids: list[str], owner: str | None, message: Message) -> None:
         ids = {"lead_ids": lead_ids} if self.service == kinds.DIGESTS else {"lead_id": next(iter(lead_ids), None)}

@@ -28,7 +28,7 @@ def assign_owners(db: sql.Db, rt: Runtime, leads: str) -> None:
     ownerless = db.execute("FROM ownerless ORDER BY lead_no").fetchall()
     if not ownerless:
         return
-    known = f"SELECT {{0}}, first(owner) FROM assignments SEMI JOIN ownerless USING ({{0}}) WHERE {current} GROUP BY 1"
+    known = f"SELECT {{0}}, min(owner) FROM assignments SEMI JOIN ownerless USING ({{0}}) WHERE {current} GROUP BY 1"
     restored, by_company = sql.tally(db, known.format("lead_id")), sql.tally(db, known.format("company"))
     pools = [[owner.name for owner in owners if (owner.when or None) == when] for when in (*rules, None)]
     turns = sql.tally(db, "FROM owner_turns")

@@ -39,6 +39,7 @@ class Chat(StandIn):
         self.messages = []
         self.failing = set()
         self.tries = Counter()
+        self.before_answering = lambda: None
 
     def address(self, channel):
         return f"json://127.0.0.1:{self.port}/{channel}"
@@ -46,6 +47,7 @@ class Chat(StandIn):
     def answer(self, request):
         channel = request.path.strip("/")
         self.tries[channel] += 1
+        self.before_answering()
         if channel in self.failing:
             return Reply(500)
         self.messages.append({"channel": channel, **request.json()})
@@ -103,7 +105,7 @@ def states(pipeline, lead_id):
 
 
 def statuses(pipeline):
-    return {row["email"] or row["phone"]: row["status"] for row in pipeline.rows("FROM leads")}
+    return {row["email"] or row["phone"]: row["status"] for row in pipeline.rows("FROM leads ORDER BY lead_no")}
 
 
 def updates(pipeline, lead_id):

@@ -124,3 +124,15 @@ def test_any_text_becomes_one_short_line_that_pings_nobody(text):
     assert len(line.splitlines()) <= 1
     assert len(line.replace("\u200b", "")) <= 50
     assert not re.search(r"@(here|everyone)(\s|$)|<@\w|[\0\u202e]", line)
+
+
+def test_a_channel_that_stalls_is_waited_for_once_a_batch(pipeline, chat):
+    pipeline.configure(f'[routing]\nurls = ["{chat.address("slow")}"]')
+    chat.failing, chat.before_answering = {"slow"}, lambda: pipeline.clock.advance(seconds=4)
+    for number in range(5):
+        land(pipeline, f"ana{number}@acme.example", HOT)
+    work(pipeline)
+    assert chat.tries["slow"] == 3
+    chat.failing = set()
+    later(pipeline, minutes=6)
+    assert len(chat.messages) == 5

@@ -15,7 +15,7 @@ def belongs_in(crm: Crm, lead: Mapping[str, Any]) -> bool:
     if lead["do_not_contact"]:
         return False
     is_unwanted = (lead["is_junk"] and not crm.include_junk) or (lead["disqualified"] and not crm.include_disqualified)
-    return crm.kind == "store" or bool(lead["approved"]) or not is_unwanted
+    return bool(lead["approved"]) or not is_unwanted
 
 
 def queue_routed(db: sql.Db, rt: Runtime, chosen: str) -> None:

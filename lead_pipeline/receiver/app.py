@@ -25,7 +25,7 @@ class ReceiverApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         section, _, name = scope["path"].strip("/").partition("/")
-        is_hook = section in ("hooks", "webhook") and scope["path"] != approvals.WEBHOOK_PATH
+        is_hook = section in ("hooks", "webhook") and scope["path"].rstrip("/") != approvals.WEBHOOK_PATH
         try:
             respond = await answer(self._service, name, scope, receive) if is_hook else self._current_pages()
             await respond(scope, receive, send)

@@ -6,7 +6,8 @@ from pathlib import Path
 class Edits:
     def __init__(self, *paths: Path) -> None:
         self._paths = paths
-        self._read = self._seen = self._look()
+        self._seen = self._look()
+        self._read: object = None  # it may have been saved since the start read it
 
     def are_ready(self) -> bool:
         """True once for each change, at the second look, so that a half-saved file is not read."""

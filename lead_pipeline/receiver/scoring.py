@@ -31,15 +31,13 @@ class Scorer:
         )
 
     def score(self, arrivals: list[Arrival]) -> None:
-        """Set each request's `heard`. One that a rule fails on has none, and the store makes it a dead letter."""
+        """Set each request's `heard`. If the query fails they land without, and the store scores them."""
         if not arrivals:
             return
         rows = orjson.dumps([_as_row(number, arrival) for number, arrival in enumerate(arrivals)])
         try:
             scores = self._db.execute(f"EXECUTE score({sql.text(rows.decode())})").fetchall()
         except duckdb.Error:
-            for arrival in arrivals if len(arrivals) > 1 else ():
-                self.score([arrival])
             return
         for number, lead_score, tier, reasons, summary in scores:
             arrivals[number].request.heard = Heard(lead_score, tier, reasons, self.version, summary)

@@ -46,6 +46,8 @@ class Intake(Section):
     def _keys_suit_kind(self) -> Self:
         if self.name in BUILT_IN and self.kind != BUILT_IN[self.name]["kind"]:
             raise ValueError("the kind of a built-in intake can't be changed; add one with another name")
+        if self.kind != "file" and self.name == f"{DEMO_LEAD}-approval":
+            raise ValueError("this name is taken by the approval webhook")
         if self.kind != "html" and (misplaced := [key for key in _HTML_KEYS if key in self.model_fields_set]):
             raise ValueError(f'{misplaced[0]} is only for kind = "html"')
         return self

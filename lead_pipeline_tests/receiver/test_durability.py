@@ -44,7 +44,8 @@ def test_ten_kills_under_load_lose_nothing_acknowledged(pipeline):
     for _ in range(10):
         with serving(pipeline) as (process, url):
 
-            def until_killed(after=moments.randrange(50, 300), process=process):
+            def until_killed(process=process):
+                after = moments.randrange(50, 300)
                 for n, body in enumerate(new_leads()):
                     if n == after:
                         process.kill()

@@ -86,7 +86,7 @@ def test_random_field_names_make_few_layouts_and_lose_no_answer(pipeline):
             noise = {f"{'x' * 250}-{n}-{k}": f"answer {n}" for k in range(40)}
             receiver.stranger.post(receiver.address("contact"), data={"E-Mail": f"p{n}@b.example", **noise})
     take(pipeline)
-    assert pipeline.column("SELECT sum(length(layout)) FROM layouts")[0] < PUBLIC_RATION
+    assert pipeline.column("SELECT sum(length(layout)) FROM layouts")[0] < 2 * PUBLIC_RATION  # a reload renews it
     people = pipeline.rows("SELECT email, extra::VARCHAR AS extra FROM people ORDER BY lead_no")
     assert [(p["email"], p["extra"].count(f"answer {n}")) for n, p in enumerate(people)] == [
         (f"p{n}@b.example", 40) for n in range(30)

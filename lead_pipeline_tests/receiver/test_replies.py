@@ -165,8 +165,7 @@ def test_edits_take_effect_and_broken_ones_stop_nothing(pipeline):
         settings.write_text('[intakes.contact]\nkind = "tally"\n[intakes.demo-lead]\nroute = false\n')
         wait_until(lambda: score() == 17 and "contact" in receiver.service.setup.hooks)
         assert receiver.api.post(DEMO, json=HOT).json()["status"] == "STORED"
-        unscored = receiver.api.post(DEMO, json={**COLD, "seats": "many"})
-        assert (unscored.status_code, unscored.json()["status"]) == (202, "RECEIVED")
+        assert score(seats="many") == 10
 
         rules.write_text("[[intent")
         settings.write_text("colour = 1")

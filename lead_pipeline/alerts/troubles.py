@@ -13,7 +13,8 @@ from lead_pipeline.store import sql
 RUN_FAILED = "run failed"
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
-_RATE_LIMIT = re.compile(r"rate.?limit|429")
+# Pauses that end by themselves, and are news only if they last.
+_ROUTINE = re.compile(r"rate.?limit|429|settings_changed")
 _SHORT_PAUSE = timedelta(minutes=2)
 _MOST_NAMED = 10
 _REPLAY = "Nothing is lost. Once it is fixed, run `lead-pipeline replay --all`."
@@ -29,7 +30,7 @@ class Trouble:
     advice: str
     # How long it must have been over before its return is news.
     calm: timedelta = timedelta(0)
-    # A graver trouble's alert already says this.
+    # Another alert already says this.
     is_told: bool = False
 
 
@@ -94,7 +95,7 @@ def _paused_services(db: sql.Db, rt: Runtime) -> Iterator[Trouble]:
     for paused in sql.rows(db, f"FROM services WHERE paused_since IS NOT NULL AND service != '{ALERT.service}'"):
         service, reason = paused["service"], paused["pause_reason"]
         title = f"{service} is paused ({reason})"
-        if not _RATE_LIMIT.search(reason):
+        if not _ROUTINE.search(reason):
             cause, remedy = _failing(rt, service, reason)
             yield Trouble(cause, title, f"Its work is waiting. {remedy} {_REPLAY}")
         elif paused["probe_at"] - paused["paused_since"] > _SHORT_PAUSE:
@@ -126,9 +127,10 @@ def _failed_runs(db: sql.Db) -> Iterator[Trouble]:
         else:
             where = f" in {run['step']} ({run['error']})" if run["step"] else ""
             yield Trouble(
-                f"{RUN_FAILED}: {run['error']}",
+                f"{RUN_FAILED}: {run['job'] if run['job'] == 'nightly' else run['error']}",
                 f"A {run['job']} run failed{where}",
                 f"Nothing is lost. The log of run {run['run_id']} in Dagster's UI gives the cause. {_DOCTOR} "
                 "Once it is fixed, `lead-pipeline run` carries on.",
                 calm=_HOUR,
+                is_told=run["job"] == "nightly",  # each of its chores raises an alert of its own
             )

@@ -14,7 +14,7 @@ from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet import in_flight
 from lead_pipeline.sheet.capacity import warn_if_filling
 from lead_pipeline.sheet.columns import Columns
-from lead_pipeline.sheet.moving import follow_move, in_earlier_sheets
+from lead_pipeline.sheet.moving import follow_move, has_rows_in_leads, in_earlier_sheets
 from lead_pipeline.sheet.presence import look_for, remember_revision
 from lead_pipeline.sheet.queueing import APPEND, UPDATE, queue_updates_for_returned
 from lead_pipeline.sheet.quota import waiting_out_quota
@@ -38,15 +38,15 @@ class Courier:
     first_append: str | None = None
     has_read_leads: bool = False
     has_doubts: bool = False
-    _is_ready: bool = False
+    _has_measured: bool = False
     _revisions: dict[str, str] = field(default_factory=dict)
 
     def send(self, items: Sequence[Item]) -> dict[int, Outcome]:
         self._revisions.clear()  # left by a batch that is being halved, whose rows were never recorded
-        if not self._is_ready:
-            follow_move(self.rt, self.tabs)
+        follow_move(self.rt, self.tabs)
+        if not self._has_measured:
             warn_if_filling(self.rt, self.tabs)
-            self._is_ready = True
+            self._has_measured = True
         outcomes: dict[str, Outcome] = {}
         for kind in WRITTEN:
             if mine := [item for item in items if item.kind == kind]:
@@ -76,7 +76,8 @@ class Courier:
         present = look_for(rt, tab, columns, items)
         self.has_read_leads |= present.was_read and kind == APPEND.name
         if not (header := present.header):
-            tab.start(header := columns.fresh_header, may_create=kind == UPDATE.name or not self._has_used_leads())
+            header = columns.fresh_header
+            tab.start(header, may_create=kind == UPDATE.name or not has_rows_in_leads(rt, self.tabs))
         with rt.transaction() as db:
             safe_at = in_flight.safe_times(db)
             outcomes |= dict.fromkeys(in_earlier_sheets(db, items), LEFT_BEHIND)
@@ -132,8 +133,3 @@ class Courier:
         with self.rt.transaction() as db:
             wait = timedelta(seconds=self.tabs.late_commit_seconds + spare_seconds)
             in_flight.mark(db, items, self.rt.clock.now() + wait)
-
-    def _has_used_leads(self) -> bool:
-        with self.rt.transaction() as db:
-            query = "SELECT 1 FROM outbox WHERE kind = ? AND result IN (?, ?) LIMIT 1"
-            return bool(sql.one(db, query, APPEND.name, APPENDED, FOUND))

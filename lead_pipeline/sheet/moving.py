@@ -1,16 +1,20 @@
 """Following the settings to another sheet, without appending there what an earlier one has."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 
+from lead_pipeline.errors import SettingsError
+from lead_pipeline.outbox.faults import ServiceUnavailable
 from lead_pipeline.outbox.items import Item
 from lead_pipeline.runtime import Runtime
+from lead_pipeline.settings import load_settings
 from lead_pipeline.settings.sheet import Sheet
 from lead_pipeline.sheet import in_flight
 from lead_pipeline.sheet.presence import add_strangers, strangers_among
 from lead_pipeline.sheet.queueing import APPEND
-from lead_pipeline.sheet.results import DISMISSED, FOUND, LEFT_BEHIND
+from lead_pipeline.sheet.results import APPENDED, DISMISSED, FOUND, LEFT_BEHIND
 from lead_pipeline.sheet.survey import surveyed
 from lead_pipeline.sheet.tab import NeedsRepair
 from lead_pipeline.sheet.tabs import Tabs, open_tabs
@@ -20,10 +24,19 @@ from lead_pipeline.store.database import BATCH_ROWS
 # Stands for every earlier sheet in `sheet_strangers`.
 EARLIER = "earlier sheets"
 
+_IS_HERE = "coalesce(key IN (SELECT unnest([id, id_by_email]) FROM in_sheet), false)"
+
 
 def has_moved(db: sql.Db, tabs: Tabs) -> bool:
     """Whether the settings name another sheet than the one that appends last went to."""
     return sql.one(db, "SELECT tab FROM sheet_in_use") not in (None, tabs.leads.location)
+
+
+def has_rows_in_leads(rt: Runtime, tabs: Tabs) -> bool:
+    """Whether the store counts on any row's being in this Leads tab."""
+    with rt.transaction() as db:
+        query = "SELECT 1 FROM outbox WHERE kind = ? AND result IN (?, ?) LIMIT 1"
+        return not has_moved(db, tabs) and bool(sql.one(db, query, APPEND.name, APPENDED, FOUND))
 
 
 def follow_move(rt: Runtime, tabs: Tabs) -> None:
@@ -37,15 +50,17 @@ def follow_move(rt: Runtime, tabs: Tabs) -> None:
             db.execute("UPDATE sheet_in_use SET settings = ?", [settings])
     if not in_use or in_use[0]["tab"] == location:
         return
+    with suppress(SettingsError):
+        # A run that began before the move must not move it back.
+        if open_tabs(rt, load_settings(rt.folder.settings).sheet).leads.location != location:
+            raise ServiceUnavailable("settings_changed", retry_after_seconds=1)
     with surveyed(rt, *tabs.of_kind(APPEND.name)) as survey:
         rt.clock.sleep(in_flight.seconds_until_safe(rt))  # for late commits to the old sheet
         unrecorded = _unrecorded_rows(rt, open_tabs(rt, Sheet.model_validate_json(in_use[0]["settings"])))
         survey.add_sent(rt, APPEND.name)
-        is_here = "key IN (SELECT id FROM in_sheet WHERE id IS NOT NULL UNION ALL " \
-            "SELECT id_by_email FROM in_sheet WHERE id_by_email IS NOT NULL)"  # fmt: skip
         for result, these in (
-            (LEFT_BEHIND, f"result NOT IN ('{LEFT_BEHIND}', '{DISMISSED}') AND NOT {is_here}"),
-            (FOUND, f"result = '{LEFT_BEHIND}' AND {is_here}"),
+            (LEFT_BEHIND, f"result NOT IN ('{LEFT_BEHIND}', '{DISMISSED}') AND NOT {_IS_HERE}"),
+            (FOUND, f"result = '{LEFT_BEHIND}' AND {_IS_HERE}"),
         ):
             item_ids = survey.db.sql(f"SELECT item_id FROM sent WHERE {these} ORDER BY 1").to_arrow_table()["item_id"]
             change_finished(rt, item_ids, f"result = '{result}'")

@@ -99,7 +99,11 @@ class GoogleTab:
         return first
 
     def _range(self, cells: str = "") -> str:
-        return "'" + self._title.replace("'", "''") + "'" + (cells and f"!{cells}")
+        return a1_range(self._title, cells)
+
+
+def a1_range(title: str, cells: str = "") -> str:
+    return "'" + title.replace("'", "''") + "'" + (cells and f"!{cells}")
 
 
 def _page(columns: list[list[str]], first_row: int) -> Page:

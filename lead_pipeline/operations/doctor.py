@@ -60,7 +60,9 @@ def _folder(rt: Runtime) -> Checkup:
 def _company_facts(rt: Runtime) -> Checkup:
     found = Checkup(providers.setup_problems(rt))
     if unreadable := load_companies(rt, read_table).unreadable:
-        found.problems.append(f"companies.csv has cells that are left out. Correct {', '.join(unreadable[:_MOST_NAMED])}.")
+        found.problems.append(
+            f"companies.csv has cells that are left out. Correct {', '.join(unreadable[:_MOST_NAMED])}."
+        )
     return found
 
 
@@ -75,7 +77,9 @@ def _certificate(rt: Runtime) -> Checkup:
 def _alerts(rt: Runtime, *, send_test: bool) -> Checkup:
     alerts, found = rt.settings.alerts, Checkup()
     if not alerts.urls:
-        found.notes.append(f"They go only to {rt.folder / channels.LOG}. To be told, set owner and urls under [alerts].")
+        found.notes.append(
+            f"They go only to {rt.folder / channels.LOG}. To be told, set owner and urls under [alerts]."
+        )
     for number, url in enumerate(alerts.urls, start=1):
         # The rest of a URL may be a credential.
         name = url if url.startswith("env:") else f"URL {number} under [alerts]"
@@ -85,7 +89,9 @@ def _alerts(rt: Runtime, *, send_test: bool) -> Checkup:
         try:
             channels.load(rt, url)
             if send_test:
-                channels.notify(rt, url, *channels.worded(rt, "A test from doctor", "Alerts reach you. Nothing is wrong."))
+                channels.notify(
+                    rt, url, *channels.worded(rt, "A test from doctor", "Alerts reach you. Nothing is wrong.")
+                )
                 found.notes.append(f"A test message was sent to {name}. Check that {alerts.owner} got it.")
         except Fault as fault:
             found.problems.append(

@@ -19,8 +19,8 @@ from lead_pipeline_tests.sheet.steps import deliver
 
 
 def alert(pipeline, cause):
-    with pipeline.rt.transaction() as db:
-        raise_alert(db, pipeline.rt, cause=cause, title=cause, advice="Look.")
+    with (rt := pipeline.rt).transaction() as db:
+        raise_alert(db, rt, cause=cause, title=cause, advice="Look.")
     send_alerts(pipeline.rt)
 
 
@@ -36,8 +36,8 @@ def test_dead_appends_and_the_pause_they_cause_are_one_alert_and_their_escalatio
     assert "For Ops Lead." in first and "can be written" in first and "person" not in first.lower()
 
     pager.configure()
-    with pipeline.rt.transaction() as db:
-        services.note_success(db, pipeline.rt, "sheet")
+    with (rt := pipeline.rt).transaction() as db:
+        services.note_success(db, rt, "sheet")
     for minutes in (5, 25, 5):
         pipeline.clock.advance(minutes=minutes)
         deliver(pipeline)
@@ -86,7 +86,18 @@ def test_runs_that_keep_failing_are_one_alert_and_a_killed_run_is_another(pipeli
         pipeline.clock.advance(minutes=40)
         return len(pager.alerts())
 
-    story = ["failure", "failure", "failure", "success", "failure", "success", "success", "failure", "killed", "success"]
+    story = [
+        "failure",
+        "failure",
+        "failure",
+        "success",
+        "failure",
+        "success",
+        "success",
+        "failure",
+        "killed",
+        "success",
+    ]
     assert [run(*step) for step in enumerate(story)] == [1, 1, 1, 1, 1, 1, 1, 2, 2, 3]
     assert "interrupted" in pager.alerts()[-1] and "ana@" not in str(pager.heard)
 

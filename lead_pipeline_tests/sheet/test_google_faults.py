@@ -217,7 +217,7 @@ def test_a_row_that_google_refuses_is_parked_alone_and_not_quoted(pipeline, goog
     assert deliver(pipeline, range(8))["appended"] == 7
     (error,) = pipeline.rows("FROM errors")
     assert (error["step"], error["severity"]) == ("sheet", "record")
-    assert "person5" not in str(pipeline.rows("FROM dead_letters") + [error])
+    assert "person5" not in str([*pipeline.rows("FROM dead_letters"), error])
 
 
 def test_a_sheet_that_cannot_be_reached_was_sent_nothing_so_there_is_no_wait(pipeline, google):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from lead_pipeline.leads.identity import lead_id_for
 from lead_pipeline.operations.reconcile import reconcile
+from lead_pipeline.operations.removal.withdrawal import withdraw
 from lead_pipeline.sheet.inspection import rows_holding
 from lead_pipeline.sheet.local import LocalTab
 from lead_pipeline.sheet.refilling import dismiss_absent, queue_absent
@@ -120,8 +121,6 @@ def test_deleted_rows_are_appended_again_or_dismissed(pipeline):
 
 
 def test_a_withdrawn_lead_that_comes_back_gets_its_new_values_in_updates(pipeline):
-    from lead_pipeline.operations.removal.withdrawal import withdraw
-
     for name in ("Wrong", "Still wrong", "Right"):
         for import_id in pipeline.column("SELECT import_id FROM imports WHERE state != 'withdrawn'"):
             withdraw(pipeline.rt, import_id)
@@ -142,5 +141,7 @@ def test_whatever_is_appended_is_read_back_in_its_own_row(tmp_path_factory, rows
     tab.start(["a", "b"], may_create=True)
     tab.append(pa.table(list(map(pa.array, zip(*rows, strict=True))), names=["a", "b"]))
     pages = tab.read(lambda header: [0, 1]).pages
-    found = [row for numbers, columns in pages for row in zip(*(c.to_pylist() for c in (numbers, *columns)), strict=True)]
+    found = [
+        row for numbers, columns in pages for row in zip(*(c.to_pylist() for c in (numbers, *columns)), strict=True)
+    ]
     assert found == [(number, *row) for number, row in enumerate(rows, start=2)]

@@ -16,6 +16,7 @@ from lead_pipeline.alerts.troubles import RUN_FAILED
 from lead_pipeline.errors import SettingsError
 from lead_pipeline.operations.workload import has_work
 from lead_pipeline.runtime import Runtime
+from lead_pipeline.scoring.loading import rules_in_force
 from lead_pipeline.settings import Settings, load_settings
 from lead_pipeline.store import sql
 from lead_pipeline.store.folder import DataFolder
@@ -141,6 +142,8 @@ def _watchdog(folder: DataFolder) -> _Watchdog:
 
 
 def _look_in_store(rt: Runtime) -> _Sighting:
+    with suppress(SettingsError):
+        rules_in_force(rt)  # raises the alert about a broken rules.toml, though no lead is being scored
     waiting = [lane for lane in (LIVE, BULK) if has_work(rt.in_lane(lane))]
     taken = {LIVE: "SELECT sum(bytes_taken) FROM landed_files", BULK: "SELECT (count(*), sum(received)) FROM imports"}
     with rt.transaction() as db:

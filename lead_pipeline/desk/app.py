@@ -18,6 +18,7 @@ from lead_pipeline.desk.guard import Guard, Page
 from lead_pipeline.desk.pages import imports, leads, queues, rejections, sign_in, today
 from lead_pipeline.desk.visit import Visit
 from lead_pipeline.errors import PipelineError
+from lead_pipeline.operations.browsing.overview import Overviews
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.loading import rules_problem
 
@@ -56,7 +57,9 @@ def build_app(rt: Runtime) -> Starlette:
         Route("/healthz", lambda request: PlainTextResponse("ok")),
         *map(guard.route, PAGES),
     ]
-    return Starlette(routes=routes, lifespan=lifespan)
+    app = Starlette(routes=routes, lifespan=lifespan)
+    app.state.overviews = Overviews()
+    return app
 
 
 def listen(host: str, port: int) -> socket.socket:

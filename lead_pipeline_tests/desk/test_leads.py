@@ -4,6 +4,7 @@ import shutil
 from lead_pipeline.leads.identity import lead_id_for
 from lead_pipeline.operations.browsing.dossier import read_dossier
 from lead_pipeline.operations.browsing.overview import read_overview
+from lead_pipeline.store.locks import BULK, exclusive, job_lock
 from lead_pipeline_tests.pipeline import SAMPLES
 from lead_pipeline_tests.routing.office import ROUTED_FILES, drop, post
 
@@ -36,7 +37,8 @@ def test_a_search_finds_a_lead_by_whatever_one_remembers(pipeline, robin):
         assert robin.found(**search) == expected != []
 
 
-def test_paging_shows_each_lead_once_and_keeps_the_search(pipeline, robin):
+def test_paging_shows_each_lead_once_and_keeps_the_search(pipeline, robin, monkeypatch):
+    monkeypatch.setattr("lead_pipeline.operations.browsing.search._RECENT_ROWS", 70)
     drop(pipeline, pipeline.many_leads(230, domains=2))
     seen, query = [], "?words=firm1"
     while query:
@@ -71,3 +73,13 @@ def test_today_counts_leads_by_day_priority_and_source(pipeline, robin):
     assert days == {first_day: 20, pipeline.clock.now().date(): 3}
     assert overview.by_priority == dict(pipeline.column("SELECT (priority, count(*)) FROM leads GROUP BY priority"))
     assert (overview.by_source["mixed.csv"], overview.queues["rejections"]) == (3, 2)
+
+
+def test_today_does_not_wait_for_an_import_and_says_how_old_its_figures_are(pipeline, robin):
+    rt = pipeline.rt
+    drop(pipeline, SAMPLES / "clean.csv")
+    pipeline.clock.advance(minutes=5)
+    with exclusive(job_lock(rt.folder.locks, BULK)), rt.transaction():
+        earlier = robin.get("/").text
+    assert "5 minutes ago</time>, and will update" in earlier and "No leads yet" in earlier
+    assert "<dt>In the sheet</dt><dd>20<" in robin.get("/").text

@@ -3,15 +3,19 @@ from starlette.responses import Response
 from lead_pipeline.desk.charts import PRIORITIES, day_chart
 from lead_pipeline.desk.guard import Page
 from lead_pipeline.desk.visit import Visit
-from lead_pipeline.operations.browsing.overview import read_overview
 
 
 def today(visit: Visit) -> Response:
-    overview = read_overview(visit.rt)
+    overview, is_earlier = visit.request.app.state.overviews.latest(visit.rt)
     # Approvals have a tile and a page, which serve better here than the advice to use the command line.
     concerns = [concern for concern in overview.status.concerns if "`lead-pipeline approve" not in concern.advice]
     return visit.show(
-        "today", overview=overview, concerns=concerns, chart=day_chart(overview.by_day), priorities=PRIORITIES
+        "today",
+        overview=overview,
+        is_earlier=is_earlier,
+        concerns=concerns,
+        chart=day_chart(overview.by_day),
+        priorities=PRIORITIES,
     )
 
 

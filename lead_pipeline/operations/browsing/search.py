@@ -10,9 +10,15 @@ from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 
 MOST_WORDS = 6
+# Most searches fill their page from these, and need not read the rest.
+_RECENT_ROWS = 65_536
 _PHONE_NUMBER = re.compile(r"[+(]?(?:\d[\s()./-]{0,3}){5,}")
 _UNDELIVERED = """SELECT lead_no FROM outbox
     WHERE dead_since IS NOT NULL AND finished_at IS NULL AND is_delivery AND lead_no IS NOT NULL"""
+
+_WITH_LOOKED_UP_COMPANY = """(
+    SELECT p.* REPLACE (e.company AS company) FROM people p JOIN enrichments e USING (lead_no)
+    WHERE p.company IS NULL AND e.company IS NOT NULL)"""
 
 
 @dataclass(frozen=True)
@@ -27,14 +33,22 @@ class Search:
 
 
 def find_leads(rt: Runtime, search: Search, start: int | None = None) -> Page:
-    conditions = [*_word_conditions(search.words.strip()), *_filters(search)]
-    if start is not None:
-        conditions.append(f"lead_no <= {start:d}")
-    where = " AND ".join(conditions) or "true"
+    words = search.words.strip()
+    narrowing = [*_filters(search), "true" if start is None else f"lead_no <= {start:d}"]
+    where = " AND ".join([*_word_conditions(words), *narrowing])
     with rt.transaction() as db:
-        found = db.execute(f"SELECT lead_no FROM people WHERE {where} ORDER BY lead_no DESC LIMIT {PAGE_ROWS + 1}")
-        shown, next_start = split_page([lead_no for (lead_no,) in found.fetchall()])
+        recent = (start or sql.one(db, "SELECT coalesce(max(lead_no), 0) FROM people")) - _RECENT_ROWS
+        found = _newest(db, "people", f"{where} AND lead_no > {recent}")
+        if len(found) <= PAGE_ROWS:
+            found |= _newest(db, "people", f"{where} AND lead_no <= {recent}")
+        if words:
+            found |= _newest(db, _WITH_LOOKED_UP_COMPANY, where)
+        shown, next_start = split_page(sorted(found, reverse=True))
         return Page(leads_numbered(db, shown), next_start)
+
+
+def _newest(db: sql.Db, leads: str, where: str) -> set[int]:
+    return set(sql.column(db, f"SELECT lead_no FROM {leads} WHERE {where} ORDER BY 1 DESC LIMIT {PAGE_ROWS + 1}"))
 
 
 def _word_conditions(words: str) -> list[str]:
@@ -50,12 +64,10 @@ def _word_conditions(words: str) -> list[str]:
 
 def _mentions(word: str) -> str:
     lowered = f"lower({sql.text(word)})"
-    company = f"contains(lower(company), {lowered})"
     if "@" in word:
         return f"contains(email, {lowered})"
-    return f"""(contains(email, {lowered}) OR {company}
-        OR contains(strip_accents(lower(name)), strip_accents({lowered}))
-        OR (company IS NULL AND lead_no IN (SELECT lead_no FROM enrichments WHERE {company})))"""
+    return f"""(contains(email, {lowered}) OR contains(lower(company), {lowered})
+        OR contains(strip_accents(lower(name)), strip_accents({lowered})))"""
 
 
 def _filters(search: Search) -> list[str]:

@@ -8,6 +8,7 @@ from lead_pipeline.leads.emails import normalise_email
 from lead_pipeline.leads.identity import LEAD_ID, lead_id_for
 from lead_pipeline.leads.phones import normalise_phone
 from lead_pipeline.leads.validation import explain
+from lead_pipeline.operations.mentions import submissions_mentioning
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 from lead_pipeline.store.lead_view import leads_where
@@ -39,25 +40,32 @@ def lead_id_of(who: str, region: str | None) -> str | None:
 
 def trace(rt: Runtime, who: str) -> Trace:
     lead_id = lead_id_of(who, rt.settings.default_region)
+    unvalidated = _unvalidated(rt, who) if "@" in who else []
     with rt.transaction() as db:
         lead_no = sql.one(db, f"SELECT lead_no FROM people WHERE lead_id = {sql.text(lead_id)}")
         leads = sql.rows(db, leads_where(sql.among(db, [lead_no] if lead_no else [])))
-        timeline = [*_arrivals(db, who, lead_id, lead_no), *_changes(db, lead_id), *_sends(db, lead_no)]
+        timeline = [*_arrivals(db, who, lead_id, lead_no, unvalidated), *_changes(db, lead_id), *_sends(db, lead_no)]
     return Trace(leads[0] if leads else None, sorted(timeline, key=lambda moment: moment.at))
 
 
-def _arrivals(db: sql.Db, who: str, lead_id: str | None, lead_no: int | None) -> list[Moment]:
+def _unvalidated(rt: Runtime, address: str) -> list[int]:
+    """Submissions that have no lead id yet, and hold this address."""
+    with rt.transaction() as db:
+        first, last = db.execute("SELECT min(item), max(item) FROM pending WHERE step = 'validate'").fetchall()[0]
+    if not (found := submissions_mentioning(rt, address.strip(), first or 1, last or 0)):
+        return []
+    with rt.transaction() as db:
+        return sql.column(
+            db, f"SELECT item FROM pending WHERE step = 'validate' AND {sql.among(db, found).format('item')}"
+        )
+
+
+def _arrivals(db: sql.Db, who: str, lead_id: str | None, lead_no: int | None, unvalidated: list[int]) -> list[Moment]:
     typed = sql.text(who.strip().lower())
-    numbers = db.execute(
-        f"SELECT submission_no FROM answers WHERE lead_id = {sql.text(lead_id)} OR lower(email) = {typed}"
-    ).fetchall()
-    if oldest := sql.one(db, "SELECT min(item) FROM pending WHERE step = 'validate'"):
-        numbers += db.execute(
-            f"""SELECT submission_no FROM submissions
-            WHERE submission_no >= {oldest} AND submission_no IN (SELECT item FROM pending WHERE step = 'validate')
-                AND list_bool_or([lower(trim(cell)) = {typed} FOR cell IN cells])"""
-        ).fetchall()
-    chosen = sql.among(db, [number for (number,) in numbers] + ([lead_no] if lead_no else [])).format("submission_no")
+    numbers = sql.column(
+        db, f"SELECT submission_no FROM answers WHERE lead_id = {sql.text(lead_id)} OR lower(email) = {typed}"
+    )
+    chosen = sql.among(db, [*numbers, *unvalidated, *([lead_no] if lead_no else [])]).format("submission_no")
     moments = []
     for row in sql.rows(
         db,

@@ -5,6 +5,7 @@ from lead_pipeline.defs.build import build_definitions
 from lead_pipeline.defs.instance import open_instance
 from lead_pipeline.intake import judging
 from lead_pipeline.intake.file_queue import queue_copy
+from lead_pipeline.operations.trace import trace
 from lead_pipeline.outbox.replay import make_due
 from lead_pipeline.scoring import step as scoring
 from lead_pipeline_tests.pipeline import SAMPLES
@@ -24,6 +25,10 @@ def test_the_graph_loads_and_every_asset_is_described(pipeline):
 
 def test_each_asset_can_be_materialised_alone_twice(pipeline):
     queue_copy(pipeline.rt, SAMPLES / "mixed.csv", "files")
+    pipeline.materialise("raw_leads")
+    assert [moment.what for moment in trace(pipeline.rt, "Eli@stonebridge.example").timeline] == [
+        "received from mixed.csv, row 7: waiting to be validated"
+    ]
     for name in FLOW:
         assert pipeline.materialise(name).success and pipeline.materialise(name).success
 

@@ -1,6 +1,5 @@
 """Removing a person for good."""
 
-import re
 import shutil
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +9,7 @@ from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.rejected_rows import report_finished_imports
 from lead_pipeline.intake.validating import validate_pending
 from lead_pipeline.leads.emails import normalise_email
+from lead_pipeline.operations.mentions import submissions_mentioning, whole_address
 from lead_pipeline.operations.recovery.backup import backups_since
 from lead_pipeline.operations.removal.kept_inputs import remove_from_inputs
 from lead_pipeline.operations.removal.leftovers import files_holding
@@ -22,7 +22,6 @@ from lead_pipeline.sheet.inspection import rows_holding
 from lead_pipeline.store import audit, journal, sql
 from lead_pipeline.store.database import compact_store
 
-_PAGE = 250_000
 _FREE_TEXT = ("name", "phone", "company", "job_title", "employee_count", "industry", "country", "service", "budget")
 
 
@@ -73,10 +72,11 @@ def remove_person(rt: Runtime, lead_id: str, address: str | None = None) -> tupl
     with rt.transaction() as db:
         address = address or _address_of(db, lead_id)
         own = _submissions_of(db, lead_id)
+        last = sql.one(db, "SELECT value FROM counters WHERE name = 'submissions'")
         if not sql.one(db, "SELECT count(*) FROM former_leads WHERE lead_id = ? AND cause = ?", lead_id, ERASED):
             db.execute("INSERT INTO former_leads VALUES (?, ?, ?)", [lead_id, ERASED, rt.clock.now()])
             audit.record(db, rt, "erasure_requested", lead_id=lead_id)
-    others = sorted(set(_mentions(rt, address)) - set(own)) if address else []
+    others = sorted(set(submissions_mentioning(rt, address, 1, last)) - set(own)) if address else []
     with rt.transaction() as db:
         theirs = sql.among(db, [*own, *others]).format("submission_no")
         first_received = sql.one(db, f"SELECT min(received_at) FROM submissions WHERE {theirs}")
@@ -112,32 +112,11 @@ def _submissions_of(db: sql.Db, lead_id: str) -> list[int]:
     )
 
 
-def _whole_address(address: str) -> str:
-    """A pattern for the address that doesn't match inside a longer one."""
-    return sql.text(rf"(?i)(^|[^\pL\pN._+-]){re.escape(address)}($|[^\pL\pN.-]|\.$|\.[^\pL\pN])")
-
-
-def _mentions(rt: Runtime, address: str) -> list[int]:
-    with rt.transaction() as db:
-        last = sql.one(db, "SELECT value FROM counters WHERE name = 'submissions'")
-    found = []
-    for first in range(1, last + 1, _PAGE):
-        with rt.transaction() as db:
-            found += sql.column(
-                db,
-                f"""SELECT DISTINCT submission_no FROM (
-                    SELECT submission_no, unnest(cells) AS cell FROM submissions
-                    WHERE submission_no BETWEEN {first} AND {first + _PAGE - 1})
-                WHERE contains(cell, '@') AND regexp_matches(cell, {_whole_address(address)})""",
-            )
-    return found
-
-
 def _blank_mentions(db: sql.Db, numbers: list[int], address: str) -> None:
     def blanked(value: str) -> str:
         # Twice, because two mentions in a row share the character between them.
         for _ in range(2):
-            value = rf"regexp_replace({value}, {_whole_address(address)}, '\1[erased]\2', 'g')"
+            value = rf"regexp_replace({value}, {whole_address(address)}, '\1[erased]\2', 'g')"
         return value
 
     where = sql.among(db, numbers).format("submission_no")

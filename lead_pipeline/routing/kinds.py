@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lead_pipeline.outbox.items import Kind
 
-CRM, ADAPTERS, MESSAGES, DIGESTS = SERVICES = ("crm", "handoff", "notifications", "digests")
+CRM, ADAPTERS, MESSAGES, DIGESTS = SERVICES = ("crm", "adapters", "notifications", "digests")
 
 CRM_WRITE = Kind("crm_write", CRM, is_delivery=True)
 # The write after an approval. The handoff waits for it.

@@ -110,7 +110,7 @@ class Routing(RuleBasedStateMachine):
             ways = sql.tally(
                 db, "SELECT lead_id, list(detail ORDER BY audit_no) FROM audit WHERE event = 'state' GROUP BY 1"
             )
-            dead = sql.tally(db, "SELECT lead_id, 1 FROM dead_letters WHERE service IN ('crm', 'handoff')")
+            dead = sql.tally(db, "SELECT lead_id, 1 FROM dead_letters WHERE service IN ('crm', 'adapters')")
         assert imbalances == []
         for lead in leads:
             way = ["QUALIFIED", *ways.get(lead["lead_id"], ())]

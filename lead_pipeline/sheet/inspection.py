@@ -1,9 +1,11 @@
 """Setting the sheet beside the store."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
+from lead_pipeline.outbox.faults import Fault
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.sheet.moving import has_moved
+from lead_pipeline.sheet.moving import earlier_tabs, has_moved
 from lead_pipeline.sheet.queueing import APPEND, UPDATE
 from lead_pipeline.sheet.results import APPENDED, FOUND
 from lead_pipeline.sheet.survey import Survey, surveyed
@@ -61,14 +63,15 @@ def add_unseen(rt: Runtime, survey: Survey) -> None:
 
 
 def rows_holding(rt: Runtime, lead_id: str) -> list[str]:
-    """This person's rows in either tab, such as "sheet/leads.csv row 7". Raises a Fault if it can't be read."""
-    tabs, found = open_tabs(rt), []
+    """This person's rows, such as "sheet/leads.csv row 7", in both tabs of this sheet and of earlier ones."""
+    current, found = open_tabs(rt), []
     with holding_the_sheet(rt):
-        for kind in (APPEND.name, UPDATE.name):
+        for tabs, kind in product([current, *earlier_tabs(rt, current)], (APPEND.name, UPDATE.name)):
             tab, columns = tabs.of_kind(kind)
-            with surveyed(rt, tab, replace(columns, id_column="lead_id")) as survey:
-                rows = survey.db.execute(
-                    "SELECT row_no FROM in_sheet WHERE ? IN (id, id_by_email) ORDER BY 1", [lead_id]
-                )
-                found += [f"{tab.location} row {row_no}" for (row_no,) in rows.fetchall()]
-    return found
+            try:
+                with surveyed(rt, tab, replace(columns, id_column="lead_id")) as survey:
+                    query = "SELECT row_no FROM in_sheet WHERE ? IN (id, id_by_email) ORDER BY 1"
+                    found += [f"{tab.location} row {n}" for (n,) in survey.db.execute(query, [lead_id]).fetchall()]
+            except Fault as fault:
+                found.append(f"{tab.location}, which can't be read ({fault.code}): search it for {lead_id}")
+    return list(dict.fromkeys(found))

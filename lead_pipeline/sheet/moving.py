@@ -32,6 +32,14 @@ def has_moved(db: sql.Db, tabs: Tabs) -> bool:
     return sql.one(db, "SELECT tab FROM sheet_in_use") not in (None, tabs.leads.location)
 
 
+def earlier_tabs(rt: Runtime, current: Tabs) -> list[Tabs]:
+    """Every other sheet that was ever appended to."""
+    with rt.transaction() as db:
+        saved = sql.tally(db, "FROM earlier_sheets UNION ALL SELECT tab, settings FROM sheet_in_use")
+    saved.pop(current.leads.location, None)
+    return [open_tabs(rt, Sheet.model_validate_json(settings)) for settings in saved.values()]
+
+
 def has_rows_in_leads(rt: Runtime, tabs: Tabs) -> bool:
     """Whether the store counts on any row's being in this Leads tab."""
     with rt.transaction() as db:
@@ -67,6 +75,7 @@ def follow_move(rt: Runtime, tabs: Tabs) -> None:
     with rt.transaction() as db:
         add_strangers(db, EARLIER, unrecorded)
         db.execute("DELETE FROM sheet_tabs; DELETE FROM sheet_in_flight")
+        db.execute("INSERT INTO earlier_sheets SELECT tab, settings FROM sheet_in_use")
         db.execute("UPDATE sheet_in_use SET tab = ?, settings = ?, measured_at = NULL", [location, settings])
         audit.record(db, rt, "sheet_moved", f"from {in_use[0]['tab']} to {location}")
 

@@ -19,14 +19,15 @@ def lead_rows(db: sql.Db, items: Sequence[Item], columns: Sequence[str | None]) 
 def update_rows(db: sql.Db, items: Sequence[Item], columns: Sequence[str | None]) -> pa.Table:
     def value(column: str) -> str:
         own = {"update_id": "key", "changed_at": f"strftime(created_at, '{TIME_FORMAT}')"}
-        saved = f"(payload ->> {sql.text('/' + column)})"
+        saved = f"saved[{sql.text(column)}]"
         return own.get(column, f"{saved}::DOUBLE" if column in NUMBER_COLUMNS else saved)
 
     batch = sql.among(db, [item.item_id for item in items], "chosen_items").format("item_id")
     values = _select_list([column and value(column) for column in columns])
-    return db.sql(
-        f"SELECT {values} FROM outbox WHERE {batch} AND payload IS NOT NULL ORDER BY item_id"
-    ).to_arrow_table()
+    # Parsed once. A `->>` for each column parses the payload again, and a full batch then runs out of memory.
+    parsed = f"""SELECT *, from_json(payload, '"MAP(VARCHAR, VARCHAR)"') AS saved
+        FROM outbox WHERE {batch} AND payload IS NOT NULL"""
+    return db.sql(f"SELECT {values} FROM ({parsed}) ORDER BY item_id").to_arrow_table()
 
 
 def _select_list(values: Sequence[str | None]) -> str:

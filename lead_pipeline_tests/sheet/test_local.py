@@ -16,6 +16,7 @@ from lead_pipeline.operations.removal.withdrawal import withdraw
 from lead_pipeline.sheet.inspection import rows_holding
 from lead_pipeline.sheet.local import LocalTab
 from lead_pipeline.sheet.refilling import dismiss_absent, queue_absent
+from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline_tests.sheet.steps import assert_each_lead_once, deliver, people, queue, queue_change
 
 
@@ -76,6 +77,14 @@ def test_a_sheet_that_is_as_we_left_it_is_not_read_again(pipeline, monkeypatch):
     deliver(pipeline, range(3))
     monkeypatch.setattr(LocalTab, "_pages", None)
     assert deliver(pipeline, [3]) == {"appended": 1}
+
+
+def test_a_full_batch_of_updates_fits_in_memory(pipeline):
+    queue(pipeline, range(BATCH_ROWS))
+    queue_change(pipeline)
+    assert deliver(pipeline) == {"appended": BATCH_ROWS, "updated": BATCH_ROWS}
+    lead, update = pipeline.sheet()[-1], next(u for u in pipeline.sheet("updates") if u["name"] == "Person 16383")
+    assert {column: update[column] for column in lead} == lead
 
 
 def test_files_that_we_cannot_place_rows_in_are_left_alone(pipeline):

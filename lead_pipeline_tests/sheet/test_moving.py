@@ -5,6 +5,7 @@ import pytest
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.harness.google_grid import Grid
 from lead_pipeline.sheet.delivery import deliver_rows
+from lead_pipeline.sheet.inspection import rows_holding
 from lead_pipeline.sheet.refilling import queue_absent
 from lead_pipeline.sheet.switching import switch_to
 from lead_pipeline.store.locks import BULK
@@ -36,6 +37,10 @@ def test_from_the_local_sheet_to_a_tab_that_has_some_of_the_leads(pipeline, goog
     assert_each_lead_once(pipeline, google.tab("Bob's list").records())
     assert len(pipeline.sheet()) == 4
     pipeline.assert_reconciles()
+    assert rows_holding(pipeline.rt, first["lead_id"]) == [
+        "https://docs.google.com/spreadsheets/d/tracking (Bob's list) row 2",
+        "sheet/leads.csv row 2",
+    ]
 
 
 def test_naming_a_new_spreadsheet_leaves_earlier_leads_and_late_commits_in_the_old(pipeline, google):
@@ -71,3 +76,4 @@ def test_a_full_or_deleted_spreadsheet_can_be_left(pipeline, google):
     assert deliver(pipeline) == {"appended": 1}
     assert names(google.tab(spreadsheet="next")) == ["Person 1"]
     pipeline.assert_reconciles()
+    assert "tracking (Leads), which can't be read" in rows_holding(pipeline.rt, "lead_unknown")[0]

@@ -42,6 +42,7 @@ class Index:
         self.path: Path = folder / "receiver" / "index.sqlite"
         self.bytes_indexed: dict[str, int] = {}  # by landed file; replaced after each commit
         self.is_damaged = False
+        self._landed = folder.landed
         self._reader: sqlite3.Connection | None = None
         self._recent: deque[tuple[str, int, list[int], dict[int, str]]] = deque()
         self._recent_leads: set[int] = set()
@@ -86,11 +87,10 @@ class Index:
             self.is_damaged |= error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
     def _forget_what_is_indexed(self) -> None:
-        # A file that is missing from a list that has a later one was deleted.
         indexed = self.bytes_indexed
         while self._recent:
             file_name, end, leads, answered = self._recent[0]
-            if indexed.get(file_name, 0) < end and (file_name in indexed or file_name > max(indexed, default="")):
+            if indexed.get(file_name, 0) < end and (file_name in indexed or (self._landed / file_name).exists()):
                 return
             self._recent.popleft()
             self._recent_leads.difference_update(leads)

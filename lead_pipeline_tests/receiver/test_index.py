@@ -31,7 +31,7 @@ def test_it_follows_imports_removals_and_a_replaced_store(pipeline, monkeypatch)
     assert known() == 0
 
 
-def test_an_erased_person_is_new_again_and_leaves_no_reply_behind(pipeline):
+def test_an_erased_person_is_forgotten_and_leaves_no_reply_behind(pipeline):
     rt, ana = pipeline.rt, {"json": {"email": "ana@b.example"}, "headers": {"Idempotency-Key": "1"}}
     with receiving(rt) as receiver:
         first = receiver.api.post(INTAKE, **ana).json()

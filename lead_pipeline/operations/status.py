@@ -47,7 +47,9 @@ def read_status(rt: Runtime) -> Status:
         concerns.append(
             Concern(
                 f"Since yesterday the receiver refused {count:,} for {intake} ({cause}).",
-                "If they were real, check the form's address and secret against `lead-pipeline hooks`.",
+                "The disk is full or failing. Free some space."
+                if cause == "cannot_write"
+                else "If they were real, check the form's address and secret against `lead-pipeline hooks`.",
             )
         )
     files = len(dropped_files(rt.folder, rt.settings)) + len(kept_files(rt.folder.queue))

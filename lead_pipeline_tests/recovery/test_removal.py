@@ -83,6 +83,7 @@ def test_erase_asks_first_and_wants_a_real_address(pipeline):
         erase(pipeline.rt, "ana")
     assert erase(pipeline.rt, lead_id_for(ANA)).submissions == 1
     assert erase(pipeline.rt, ANA).submissions == 0
+    pipeline.run(pipeline.file(f"Email,Company\n{ANA},Acme\n"))
     assert files_with(pipeline.data, ANA) == ["sheet/leads.csv"]
     assert pipeline.run(pipeline.many_leads(3)).total("inserted") == 3
     assert len(set(numbers := pipeline.column("SELECT audit_no FROM audit"))) == len(numbers)

@@ -24,14 +24,6 @@ def _chore(run: RunScope, name: str, work: Callable[[Runtime], object], advice: 
         raise_alert(db, run.rt, cause=cause, title=f"The nightly {name} failed", advice=f"{run.failures[-1]} {advice}")
 
 
-def _retention(rt: Runtime) -> None:
-    from lead_pipeline.operations.removal.retention import expire
-    from lead_pipeline.store.database import compact_store
-
-    expire(rt)
-    compact_store(rt.folder)
-
-
 def _reconciliation(rt: Runtime) -> None:
     from lead_pipeline.operations.reconcile import reconcile
 
@@ -45,8 +37,9 @@ def _reconciliation(rt: Runtime) -> None:
 def look_after_the_store(run: Run) -> None:
     """Removes what is past the retention period, takes a backup, and reconciles the whole store."""
     from lead_pipeline.operations.recovery.backup import take_backup
+    from lead_pipeline.operations.removal.retention import expire
 
-    _chore(run, "retention", _retention, "It is tried again tomorrow.")
+    _chore(run, "retention", expire, "It is tried again tomorrow.")
     _chore(run, "backup", take_backup, "Fix the cause, then run `lead-pipeline backup`.")
     _chore(run, "reconciliation", _reconciliation, "`lead-pipeline reconcile` names the records.")
     if run.failures:

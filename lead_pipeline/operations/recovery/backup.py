@@ -16,7 +16,7 @@ from lead_pipeline.operations.books import read_books
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.queueing import SERVICE
 from lead_pipeline.store import audit, journal, sql
-from lead_pipeline.store.database import scratch_database
+from lead_pipeline.store.database import compact_store, scratch_database
 from lead_pipeline.store.disk import replacing
 from lead_pipeline.store.locks import exclusive, fair
 from lead_pipeline.store.schema import FORMAT_VERSION, format_version
@@ -31,6 +31,7 @@ _KEPT_AS_THEY_ARE = ("settings.toml", "rules.toml", "companies.csv", journal.FIL
 
 def take_backup(rt: Runtime) -> Path:
     """It is consistent while the product runs, and is opened and read back before it gets its name."""
+    compact_store(rt.folder)  # so that nobody who was removed lingers in the copy
     backups = rt.folder / "backups"
     backups.mkdir(exist_ok=True)
     with exclusive(rt.folder.locks / "backup"):

@@ -4,8 +4,11 @@ from lead_pipeline.operations.removal.kept_inputs import remove_from_inputs
 from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
+from lead_pipeline.store.database import compact_store
 
 ERASED = "erased"
+# A larger store waits for the next backup, or a repeated post could keep it busy being rewritten.
+_COMPACTED_AT_ONCE_BYTES = 100_000_000
 
 
 def drop_returning_people(rt: Runtime) -> int:
@@ -23,4 +26,6 @@ def drop_returning_people(rt: Runtime) -> int:
                 WHERE imports.import_id = found.import_id"""
             )
             remove_submissions(db, rt, numbers, ERASED, announce=None)
+        if rt.folder.store.stat().st_size < _COMPACTED_AT_ONCE_BYTES:
+            compact_store(rt.folder)
     return len(numbers)

@@ -17,7 +17,7 @@ from lead_pipeline.runtime import Runtime
 Answer = TypeVar("Answer")
 
 
-def test_and_sign(rt: Runtime, signer: str | None, typed_disposition: str | None, reason: str | None) -> None:
+def examine_and_sign(rt: Runtime, signer: str | None, typed_disposition: str | None, reason: str | None) -> None:
     # Mistakes in the options come out before the tests, which take a while and send an alert.
     signer, reason = signer and checked("signer", signer), reason and checked("reason", reason)
     disposition = _disposition(typed_disposition) if typed_disposition else None

@@ -83,10 +83,11 @@ def test_a_drill_fails_without_its_safeguard(name, remove, symptom, monkeypatch,
     assert told[-1].startswith("FAILED") and symptom in told[-1], told
 
 
-def test_every_drill_passes_and_leaves_the_data_folder_alone(pipeline):
+def test_every_drill_passes_and_leaves_the_data_folder_and_secrets_alone(pipeline, monkeypatch):
     def files():
         return {path: path.stat().st_mtime_ns for path in pipeline.data.rglob("*")}
 
+    monkeypatch.setenv("LEAD_PIPELINE_GOOGLE_KEY", "the real one")
     before = files()
     drilled = pipeline.command("drill")
 

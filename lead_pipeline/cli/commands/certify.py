@@ -37,9 +37,9 @@ def certify(
     """Test the set-up and sign for it, before writing to a real sheet or CRM. It asks for what is not given."""
     context.obj = _Given(data, signer)
     if context.invoked_subcommand is None:
-        from lead_pipeline.cli.certifying import test_and_sign
+        from lead_pipeline.cli.certifying import examine_and_sign
 
-        test_and_sign(rt := runtime(data), signer, disposition, reason)
+        examine_and_sign(rt := runtime(data), signer, disposition, reason)
         _say_standing(rt)
 
 

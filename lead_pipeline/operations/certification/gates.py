@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from lead_pipeline.alerts.advice import advice_for
@@ -26,6 +25,11 @@ AUDIT = "The audit log is written"
 REPEAT = "A repeat adds nothing"
 ACCESS = "Access is read and append only"
 ALERT = "An alert reaches the named owner"
+
+_CRM_SEEN = {
+    "hubspot": "HubSpot answered a read, and was not written to.",
+    "webhook": "The CRM webhook has its URL and secret, and was not called.",
+}
 
 
 class _Failed(Exception):
@@ -133,8 +137,8 @@ class _Gates:
         if not set(self.first_rows) <= set(self.later_rows):
             raise _Failed("An append changed rows that were in the staging sheet before it.")
         seen.append("Your sheet can be read, and an append left the staging sheet's earlier rows as they were.")
-        with suppress(KeyError):
-            seen.append(_CRM_SEEN[self.rt.settings.crm.kind])
+        if crm := _CRM_SEEN.get(self.rt.settings.crm.kind):
+            seen.append(crm)
         return " ".join(seen)
 
     def alert(self) -> str:
@@ -148,12 +152,6 @@ class _Gates:
         if "owner" not in alerts.model_fields_set:
             raise _Unproven("The alert was sent, but nobody is named to act on it. Set `owner` under [alerts].")
         return f"Every alert URL accepted the test alert {self.staged.mark}. Check that {alerts.owner} has it."
-
-
-_CRM_SEEN = {
-    "hubspot": "HubSpot answered a read, and was not written to.",
-    "webhook": "The CRM webhook has its URL and secret, and was not called.",
-}
 
 
 def _raise_any_failure(staged: Rehearsal, report: RunReport) -> None:

@@ -1,10 +1,8 @@
 """The scoring step: score each pending lead, and tell the sheet of each change."""
 
-from functools import partial
-
 from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.scoring.loading import rules_in_force
+from lead_pipeline.scoring.loading import last_good_rules, rules_in_force
 from lead_pipeline.scoring.queries import scores_query
 from lead_pipeline.scoring.rules import Rules
 from lead_pipeline.sheet.queueing import queue_updates
@@ -13,11 +11,14 @@ from lead_pipeline.store.pending import Step
 
 
 def score_pending(rt: Runtime) -> Worked:
-    return work_through(rt, Step.SCORE, partial(_score, rules=rules_in_force(rt)))
+    rules_in_force(rt)  # tells the owner if rules.toml is broken
+    return work_through(rt, Step.SCORE, _score)
 
 
-def _score(batch: Batch, rules: Rules) -> dict[str, int]:
+def _score(batch: Batch) -> dict[str, int]:
     with batch.finishing() as (db, chosen):
+        # Read while the store is held, so that a long import never serves a `rescore` with the rules it began with.
+        rules, _ = last_good_rules(batch.rt.folder)
         counts = score_leads(db, batch.rt, rules, chosen)
         pending.add(db, Step.ROUTE, batch.rt.lane, f"SELECT lead_no FROM scores WHERE {chosen.format('lead_no')}")
     return counts

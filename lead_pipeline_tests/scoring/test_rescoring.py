@@ -1,6 +1,7 @@
 import csv
 import json
 from collections import Counter
+from dataclasses import replace
 
 from benchmarks.data import write_leads
 from lead_pipeline.operations.recovery.backup import take_backup
@@ -8,6 +9,9 @@ from lead_pipeline.operations.recovery.restore import restore
 from lead_pipeline.routing.decisions import decide
 from lead_pipeline.scoring import preview as previewing
 from lead_pipeline.scoring.loading import load_rules
+from lead_pipeline.scoring.rescoring import queue_rescore
+from lead_pipeline.scoring.step import score_pending
+from lead_pipeline.store.locks import BULK
 from lead_pipeline_tests.pipeline import SAMPLES
 from lead_pipeline_tests.routing.office import COLD, HOT, ROUTED_FILES, WARM, drop, post, statuses, work
 from lead_pipeline_tests.scoring.editing import edit, edited, rescore
@@ -125,3 +129,18 @@ def test_a_restore_rescores_again_without_repeating_updates(pipeline):
     restore(pipeline.rt.folder, backup, pipeline.clock)
     pipeline.run()
     assert (standings(pipeline), pipeline.sheet("updates")) == before and before[1]
+
+
+def test_a_run_that_is_under_way_serves_a_rescore_with_the_new_rules(pipeline):
+    drop(pipeline, SAMPLES / "clean.csv")
+    queue_rescore(pipeline.rt)
+    changes = [CHANGES]
+
+    def after_a_batch(activity, count):
+        if changes:
+            edit(pipeline, *changes.pop())
+            queue_rescore(pipeline.rt)
+
+    score_pending(replace(pipeline.rt, lane=BULK, progress=after_a_batch))
+    version = load_rules(pipeline.data / "rules.toml").version
+    assert not changes and pipeline.column("SELECT DISTINCT rules_version FROM scores") == [version]

@@ -82,13 +82,11 @@ def check(
 @app.command()
 def rescore(as_json: AsJson = False, data: Data = None) -> None:
     """Apply rules.toml to every lead, and write the changes to Updates. No decision is reopened."""
+    from lead_pipeline.cli.pipeline import run_and_report
     from lead_pipeline.scoring.rescoring import queue_rescore
 
     rt = runtime(data)
     count = queue_rescore(rt)
     if not as_json:
         say(f"Rescoring {counted(count, 'lead')}.")
-
-    from lead_pipeline.cli.pipeline import run_and_report
-
     run_and_report(rt, as_json=as_json)

@@ -1,6 +1,9 @@
+from functools import partial
+
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from lead_pipeline.alerts.advice import advice_for
 from lead_pipeline.desk.guard import Page
 from lead_pipeline.desk.templating import counted
 from lead_pipeline.desk.visit import Visit
@@ -16,7 +19,8 @@ def queue(visit: Visit) -> Response:
     if name not in QUEUES:
         raise HTTPException(404)
     page, lengths = read_queue(visit.rt, name, visit.start)
-    return visit.show(f"queues/{name}", name=name, page=page, lengths=lengths)
+    advice = partial(advice_for, settings=visit.rt.settings)
+    return visit.show(f"queues/{name}", name=name, page=page, lengths=lengths, advice_for=advice)
 
 
 def approve_or_reject(visit: Visit) -> Response:

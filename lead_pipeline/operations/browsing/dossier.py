@@ -82,7 +82,8 @@ def _facts(lead: Row, sources: list[Row]) -> list[Fact]:
             if answer:
                 first_from.setdefault(answer, source)
         source = first_from.pop(value, {})
-        others = {answer: other["origin"] for answer, other in first_from.items()}
+        # Each submission has a source of its own, so a second one contradicts nothing.
+        others = {answer: other["origin"] for answer, other in first_from.items() if name != "source"}
         return Fact(name, value, source.get("origin"), source.get("received_at"), others)
 
     facts = [fact(name, lead[name], [source.get(name) for source in sources]) for name in _FACTS if lead[name]]

@@ -113,12 +113,13 @@ def test_kill_9_between_the_append_and_its_record(pipeline, google):
 def test_a_seeded_mix_of_faults_kills_replays_and_sorts_over_5000_leads(pipeline, google, monkeypatch):
     pick = random.Random(6)
     kinds = [fault for fault in FAULTS if fault != "hang"]
-    google.faults.extend(pick.sample(kinds * 3 + [None] * 6, 27))
+    # The last is followed by appends that work, so a resend that came too soon would double its rows.
+    google.faults.extend([*pick.sample(kinds * 2 + ["late_commit", None] * 2, 18), "late_commit"])
     google.after_commit = lambda: pick.random() < 0.5 and google.tab().sort("lead_id", descending=pick.random() < 0.5)
     kills = []
 
     def small_batches_that_get_killed(rt):
-        tabs = replace(open_tabs(rt), batch_size=400)
+        tabs = replace(open_tabs(rt), batch_size=300)
         append = tabs.leads.append
 
         def append_and_maybe_die(rows):
@@ -135,7 +136,7 @@ def test_a_seeded_mix_of_faults_kills_replays_and_sorts_over_5000_leads(pipeline
     monkeypatch.setattr(delivery, "open_tabs", small_batches_that_get_killed)
     queue(pipeline, range(5000))
     for _ in range(60):
-        google.late_seconds = pick.uniform(1, 179)
+        google.late_seconds = pick.uniform(90, 179)
         try:
             delivery.deliver_rows(pipeline.rt.in_lane(BULK))
         except Killed:
@@ -147,7 +148,7 @@ def test_a_seeded_mix_of_faults_kills_replays_and_sorts_over_5000_leads(pipeline
         pipeline.clock.advance(seconds=pick.uniform(0, 200))
 
     pipeline.clock.advance(minutes=3)
-    assert kills and len(google.faults) < 10
+    assert kills and not google.faults
     assert len(google.tab().records()) == 5000
     assert_each_lead_once(pipeline, google.tab().records())
     pipeline.assert_reconciles()

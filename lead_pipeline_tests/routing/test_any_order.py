@@ -50,11 +50,14 @@ class Routing(RuleBasedStateMachine):
         use_hubspot(self.pipeline, self.hubspot, f'[routing]\nurls = ["{self.chat.address("team")}"]\n{adapters}')
         self.hot, self.decisions, self.traces_at_opt_out = set(), {}, {}
 
-    @initialize(everyone=st.tuples(st.just(HOT), st.just(HOT), st.just(WARM), ANSWERS))
-    def open_for_business(self, everyone):
-        for email, answers in zip(EMAILS, everyone, strict=False):
+    @initialize(failing=st.sampled_from(["a", "b", "team"]), fourth=ANSWERS)
+    def start_in_the_thick_of_it(self, failing, fourth):
+        """A few short examples would otherwise seldom get as far as a handoff that fails."""
+        for email, answers in zip(EMAILS, (HOT, HOT, WARM, fourth), strict=False):
             self.post(email, answers)
         work(self.pipeline)
+        self.decide(EMAILS[0], approve=True)
+        self.set_faults({failing}, [], 0)
 
     @rule(email=st.sampled_from([*EMAILS, "no address"]), answers=ANSWERS)
     def post(self, email, answers):

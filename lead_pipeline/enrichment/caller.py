@@ -51,15 +51,21 @@ class Caller:
         """While it is, only retries are sent, so that an outage spends a few domains' tries and not a whole file's."""
         return self.failures_in_a_row >= self.rt.settings.retries.pause_after
 
-    def start(self, call: Call) -> Future[None]:
-        return self._pool.submit(self._make, call)
+    def start(self, calls: Sequence[Call]) -> dict[Future[None], Call]:
+        # They wait for each other, because starting a thread is slow while others compete for the interpreter.
+        queued = threading.Event()
+        try:
+            return {self._pool.submit(self._make, call, queued): call for call in calls}
+        finally:
+            queued.set()
 
     def close(self) -> None:
         self.halted.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
         self._transport.close()
 
-    def _make(self, call: Call) -> None:
+    def _make(self, call: Call, queued: threading.Event) -> None:
+        queued.wait()
         asked = self._ask(call, [item.key for item in call.items])
         for domain in asked if len(asked) > 1 else ():
             if domain not in call.answers:

@@ -71,8 +71,8 @@ class _Session:
                     return
                 awaits_lent_calls = is_idle and _has_claims(db, self.rt)
                 seconds = seconds_to_next_claim(db, self.rt, self.answering) if is_idle else None
-            for call in calls:
-                self.under_way[self.callers[call.provider.service].start(call)] = call
+            for caller in self.callers.values():
+                self.under_way |= caller.start([call for call in calls if call.provider is caller.provider])
             if self.under_way:
                 self._let_calls_finish()
             elif time.monotonic() >= self.give_up or (seconds is None and not awaits_lent_calls):

@@ -8,7 +8,9 @@ from lead_pipeline_tests.enrichment.steps import enrich, statuses
 
 def test_the_list_is_read_as_people_save_it(pipeline):
     text = "Our accounts;;\n\nWebsite;Company Name;Employees\nhttps://WWW.Acme.example/de;Äcme;1.200\n"
-    (pipeline.data / "companies.csv").write_text(text + "acme.example;Second;5\nxn--mller-kva.example;M\x00;\n", "cp1252")
+    (pipeline.data / "companies.csv").write_text(
+        text + "acme.example;Second;5\nxn--mller-kva.example;M\x00;\n", "cp1252"
+    )
     enrich(pipeline, "eu.acme.example", "müller.example", "other.example")
     assert pipeline.rows("SELECT enrichment_status AS status, company, employees FROM enrichments") == [
         {"status": "complete", "company": "Äcme", "employees": 1200},

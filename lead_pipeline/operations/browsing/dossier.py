@@ -31,8 +31,10 @@ class Dossier:
 
 
 def read_dossier(rt: Runtime, who: str) -> Dossier:
+    # An address is also sought among unvalidated rows, which takes many turns during an import.
+    by_address = trace(rt, who) if "@" in who else None
     with one_look(rt) as (holding, db):
-        found = trace(holding, who)
+        found = by_address or trace(holding, who)
         if not found.lead:
             return Dossier(None, found.timeline)
         its = f"lead_no = {found.lead['lead_no']:d}"

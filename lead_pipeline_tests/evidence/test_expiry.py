@@ -210,3 +210,17 @@ def test_a_restore_brings_back_what_was_signed_and_when_it_expired(pipeline, goo
     assert pipeline.rows("FROM certificates") == before and holds(pipeline) == ["sheet"]
     assert (pipeline.data / "journal.jsonl").read_text() == journal
     assert [json.loads(row["statement"])["signer"] for row in before] == ["Test operator", "Dana", "Test operator"]
+
+
+def test_a_restore_sends_nothing_under_a_certificate_that_was_revoked_since(pipeline, google):
+    certify(pipeline)
+    backup = take_backup(pipeline.rt)
+    pipeline.clock.advance(minutes=1)
+    queue_copy(pipeline.rt, pipeline.many_leads(2), "files")
+    pipeline.clock.advance(minutes=1)
+    revoke(pipeline.rt, "Dana", "The sheet was shared with the wrong people")
+    take(pipeline)
+
+    restore(pipeline.rt.folder, backup, pipeline.clock)
+
+    assert len(pipeline.rows("FROM leads")) == 2 and in_sheet(google) == []

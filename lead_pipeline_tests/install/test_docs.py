@@ -30,7 +30,8 @@ lead-pipeline() {{
     case "$*" in
     serve* | desk* | fake-provider*)
         {sys.executable} -m lead_pipeline "$@" >>servers.log 2>&1 &
-        until curl -s -o /dev/null "http://127.0.0.1:$(echo "$*" | grep -oE '[0-9]{{4,5}}')"; do kill -0 $!; sleep 0.2; done ;;
+        port=$(echo "$*" | grep -oE '[0-9]{{4,5}}')
+        until curl -s -o /dev/null "http://127.0.0.1:$port"; do kill -0 $!; sleep 0.2; done ;;
     up | drill) {sys.executable} -m lead_pipeline "$@" --help ;;  # each has a test of its own
     certify) printf 'APPROVE_FOR_BUILD\\nDana\\n' | {sys.executable} -m lead_pipeline certify ;;
     *) {sys.executable} -m lead_pipeline "$@" ;;

@@ -32,7 +32,7 @@ from lead_pipeline.store.locks import BULK, LIVE
 Entry = dict[str, Any]
 
 # Each has JOURNAL_EVENTS, and a replay_entry that applies one.
-_JOURNALLING = (decisions, certification, desk_journal)
+_JOURNALLING = (decisions, desk_journal)
 
 
 def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
@@ -42,6 +42,8 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
         for entry in entries:
             if entry["event"] in decisions.EARLY_JOURNAL_EVENTS:
                 decisions.replay_entry(db, rt, entry)
+            elif entry["event"] in certification.JOURNAL_EVENTS:  # only the latest says what may be sent now
+                certification.replay_entry(db, rt, entry)
     # First, so that no replayed input brings them back even for a moment.
     for lead_id in (erased := [entry["lead_id"] for entry in entries if entry["event"] == ERASED]):
         remove_person(rt, lead_id)

@@ -16,7 +16,6 @@ from lead_pipeline.operations.removal.leftovers import files_holding
 from lead_pipeline.operations.removal.returning import ERASED
 from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.operations.trace import lead_id_of
-from lead_pipeline.outbox.faults import Fault
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.inspection import rows_holding
 from lead_pipeline.store import audit, journal, sql
@@ -52,15 +51,11 @@ def erase(rt: Runtime, who: str) -> Erasure:
     removed, first_received = remove_person(rt, lead_id, address)
     shutil.rmtree(rt.folder / "uploads", ignore_errors=True)  # files that were never confirmed on the desk
     compact_store(rt.folder)
-    try:
-        sheet_rows = rows_holding(rt, lead_id)
-    except Fault as fault:
-        sheet_rows = [f"unknown, because the sheet can't be read ({fault.code}); search it for {lead_id}"]
     since = min(filter(None, (first_seen, first_received)), default=None)
     return Erasure(
         lead_id,
         removed,
-        sheet_rows,
+        rows_holding(rt, lead_id),
         crm,
         [str(path) for path in backups_since(rt, since)] if since else [],
         [str(path) for path in files_holding(rt.folder, address)] if address else [],

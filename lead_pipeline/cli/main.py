@@ -1,5 +1,7 @@
 """The entry point."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -34,6 +36,9 @@ def _before_any_command(
 
 
 def main() -> None:
+    # Imports and batches make objects by the million and free them without it, so collecting often only costs time.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not have a lead's letters
     for module in pkgutil.iter_modules(commands.__path__):

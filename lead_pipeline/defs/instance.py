@@ -1,5 +1,6 @@
 """Dagster's own storage, kept in the data folder."""
 
+import json
 from pathlib import Path
 
 import dagster as dg
@@ -8,6 +9,7 @@ from lead_pipeline.store.disk import write_atomically
 from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.locks import exclusive
 
+_OURS = "# lead-pipeline rewrites this file. To keep changes of your own, delete this line.\n"
 _CONFIG = """\
 telemetry:
   enabled: false
@@ -20,6 +22,11 @@ run_coordinator:
 compute_logs:
   module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+event_log_storage:
+  module: lead_pipeline.defs.event_log
+  class: QuickEventLog
+  config:
+    base_dir: {history}
 sensors:
   use_threads: true
   num_workers: 4
@@ -33,8 +40,10 @@ retention:
 
 def dagster_home(folder: DataFolder) -> Path:
     config = folder / "dagster" / "dagster.yaml"
-    if not config.exists():
-        write_atomically(config, _CONFIG.encode())
+    wanted = _OURS + _CONFIG.format(history=json.dumps(str(config.parent / "history" / "runs"), ensure_ascii=False))
+    present = config.read_text(encoding="utf-8") if config.exists() else _OURS
+    if present.startswith(_OURS) and present != wanted:
+        write_atomically(config, wanted.encode())
     return config.parent
 
 
@@ -43,5 +52,4 @@ def open_instance(folder: DataFolder) -> dg.DagsterInstance:
     with exclusive(folder.locks / "dagster"):
         instance = dg.DagsterInstance.from_config(str(dagster_home(folder)))
         instance.get_runs_count()
-        instance.all_asset_keys()
     return instance

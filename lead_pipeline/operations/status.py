@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lead_pipeline.alerts.advice import advice_for
+from lead_pipeline.enrichment.waiting import waiting_concerns
 from lead_pipeline.intake.file_queue import kept_files
 from lead_pipeline.intake.inbox import dropped_files, stray_files
 from lead_pipeline.intake.refusals import refusals_since
@@ -36,7 +37,7 @@ def read_status(rt: Runtime) -> Status:
         concerns = [Concern(text, "Run `lead-pipeline reconcile`.") for text in books.imbalances]
         concerns += [*_outbox_concerns(db, rt), *_lead_concerns(db), *_run_concerns(db), *_refused_files(db, rt)]
         concerns += _unfinished_withdrawals(db)
-        concerns += [Concern(*concern) for concern in certification.concerns(db, rt)]
+        concerns += [Concern(*concern) for concern in (*waiting_concerns(db, rt), *certification.concerns(db, rt))]
         last_run_at = sql.one(db, "SELECT max(started_at) FROM runs")
         landed = sql.tally(db, "SELECT file_name, bytes_taken FROM landed_files")
     if problem := rules_problem(rt.folder):

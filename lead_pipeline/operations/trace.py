@@ -89,7 +89,12 @@ def _changes(db: sql.Db, lead_id: str | None) -> list[Moment]:
 
 def _sends(db: sql.Db, lead_no: int | None) -> list[Moment]:
     moments = []
-    for item in sql.rows(db, f"FROM outbox WHERE lead_no = {lead_no or 0} ORDER BY item_id"):
+    for item in sql.rows(
+        db,
+        f"""FROM outbox WHERE lead_no = {lead_no or 0} UNION ALL
+        FROM outbox WHERE kind = 'lookup' AND key = (SELECT domain FROM people WHERE lead_no = {lead_no or 0})
+        ORDER BY item_id""",
+    ):
         what = f"{item['kind'].replace('_', ' ')} to {item['service']}: {item['result'] or item['state']}"
         if item["tries"]:
             what += f" (failed tries: {item['tries']}, {item['error']})"

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+from lead_pipeline.enrichment.waiting import lookups_can_go
 from lead_pipeline.intake.file_queue import has_queued_files
 from lead_pipeline.intake.inbox import ready_files
 from lead_pipeline.intake.landed import untaken_files
@@ -20,7 +21,7 @@ def next_work_at(rt: Runtime) -> datetime | None:
     """When the store next has work for this lane. A time that has passed means now."""
     with rt.transaction() as db:
         has_work = sql.one(db, f"SELECT 1 FROM pending WHERE lane = '{rt.lane}' LIMIT 1") or (
-            sql.one(db, "SELECT count(*) FROM imports WHERE state = 'taken'")
+            sql.one(db, "SELECT count(*) FROM imports WHERE state = 'taken'") or lookups_can_go(db, rt)
             if rt.lane == BULK
             else untaken_files(db, rt.folder)
         )

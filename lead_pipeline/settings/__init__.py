@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from lead_pipeline.errors import SettingsError
 from lead_pipeline.leads.validation import Policy
 from lead_pipeline.settings.alerts import Alerts
 from lead_pipeline.settings.certification import Certification
-from lead_pipeline.settings.enrichment import Enrichment, Provider
+from lead_pipeline.settings.enrichment import Enrichment, Provider, check_providers
 from lead_pipeline.settings.intakes import Intake, with_defaults
 from lead_pipeline.settings.operations import Operations
 from lead_pipeline.settings.receiver import Receiver
@@ -28,7 +28,9 @@ class Settings(Section):
     public_url: Annotated[str, StringConstraints(pattern=r"^https?://[^/\s]+\S*$")] | None = None
     intakes: dict[IntakeName, Intake] = Field(default={}, validate_default=True)
     receiver: Receiver = Field(default_factory=Receiver)
-    providers: list[Provider] = Field(default=[{"kind": "file"}], validate_default=True)
+    providers: Annotated[list[Provider], AfterValidator(check_providers)] = Field(
+        default=[{"kind": "file"}], validate_default=True
+    )
     enrichment: Enrichment = Field(default_factory=Enrichment)
     retries: Retries = Field(default_factory=Retries)
     routing: Routing = Field(default_factory=Routing)

@@ -34,7 +34,9 @@ def problem_with(db: sql.Db, condition: str, table: str) -> str | None:
         if '"STAR"' in parsed or '"POSITIONAL_REFERENCE"' in parsed:
             return "it must name each field that it reads"
         db.execute(f"SELECT 1 FROM {table} WHERE TRY(({condition}\n)) IS NULL").fetchall()
-        if str(db.sql(f"SELECT ({condition}\n) FROM {table}").types[0]) != "BOOLEAN":
+        bare = db.execute(f"SELECT ({condition}\n) FROM {table}")
+        bare.fetchall()  # without TRY, which would hide a mistake such as a broken regular expression
+        if str(bare.description[0][1]) != "BOOLEAN":
             return "it must be true or false, such as `budget > 0` or `phone IS NOT NULL`"
     except duckdb.Error as error:
         if "volatile function" in str(error):

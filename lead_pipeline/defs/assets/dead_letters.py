@@ -20,7 +20,7 @@ _MOST_SHOWN = 50
 _SHOWN = "id, kind, service, lead_id, state, error, tries, retries, ceiling, dead_since, next_retry_at, induced"
 
 
-@dg.asset(deps=["enriched_leads", "sheet_rows", "handoffs"], group_name="delivery", kinds={"duckdb"})
+@dg.asset(deps=["enriched_leads", "sheet_rows", "handoffs"], group_name="leads", kinds={"duckdb"})
 def dead_letters(run: Run) -> dg.MaterializeResult:
     """One row per lookup or delivery that ran out of tries: retried on the ladder, then escalated to a person.
 

@@ -10,7 +10,7 @@ from lead_pipeline.intake.files import read_table
     deps=["validated_leads"],
     partitions_def=DAILY,
     backfill_policy=dg.BackfillPolicy.single_run(),
-    group_name="qualification",
+    group_name="leads",
     kinds={"duckdb"},
 )
 def enriched_leads(context: dg.AssetExecutionContext, run: Run) -> dg.MaterializeResult:

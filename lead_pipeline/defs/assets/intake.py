@@ -11,7 +11,7 @@ from lead_pipeline.runtime import Runtime
 from lead_pipeline.store.locks import BULK
 
 
-@dg.asset(group_name="intake", kinds={"duckdb"})
+@dg.asset(group_name="leads", kinds={"duckdb"})
 def raw_leads(run: Run) -> dg.MaterializeResult:
     """One row per submission: a file's row or a form's request, exactly as it arrived, with its origin."""
 
@@ -22,13 +22,13 @@ def raw_leads(run: Run) -> dg.MaterializeResult:
     return run.step("raw_leads", take)
 
 
-@dg.asset(deps=[raw_leads], group_name="intake", kinds={"pandas", "duckdb"})
+@dg.asset(deps=[raw_leads], group_name="leads", kinds={"pandas", "duckdb"})
 def validated_leads(run: Run) -> dg.MaterializeResult:
     """One row per person whose submission passed the pandera schema. A duplicate only fills in blanks."""
     return run.step("validated_leads", validate_pending)
 
 
-@dg.asset(deps=[raw_leads, validated_leads], group_name="intake", kinds={"duckdb", "csv"})
+@dg.asset(deps=[raw_leads, validated_leads], group_name="leads", kinds={"duckdb", "csv"})
 def rejections(run: Run) -> dg.MaterializeResult:
     """One row per submission that failed validation, kept whole, with the first rule that it broke.
 

@@ -11,7 +11,7 @@ from lead_pipeline.store.pending import Step
     deps=["enriched_leads"],
     partitions_def=DAILY,
     backfill_policy=dg.BackfillPolicy.single_run(),
-    group_name="qualification",
+    group_name="leads",
     kinds={"duckdb"},
 )
 def scored_leads(context: dg.AssetExecutionContext, run: Run) -> dg.MaterializeResult:

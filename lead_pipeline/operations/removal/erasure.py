@@ -79,7 +79,11 @@ def remove_person(rt: Runtime, lead_id: str, address: str | None = None) -> tupl
             _blank_mentions(db, others, address)
     remove_from_inputs(rt, own, rewrite_also=others)
     with rt.transaction() as db:
+        domain = sql.one(db, "SELECT domain FROM people WHERE lead_id = ?", lead_id)
         remove_submissions(db, rt, own, ERASED, announce=ERASED)
+        if domain and not sql.one(db, "SELECT count(*) FROM people WHERE domain = ?", domain):  # it may be their name
+            db.execute("DELETE FROM companies WHERE domain = ?", [domain])
+            db.execute("DELETE FROM outbox WHERE kind = 'lookup' AND key = ?", [domain])
     report_finished_imports(rt)
     return len(own), first_received
 

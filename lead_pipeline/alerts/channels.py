@@ -1,6 +1,7 @@
 """Getting one message to people, through Apprise or into a log."""
 
 from collections.abc import Collection
+from functools import cache
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -22,13 +23,31 @@ def resolve(rt: Runtime, url: str) -> str | None:
 
 def load(rt: Runtime, url: str) -> "Apprise":
     """Raises a Fault if the secret is not set or Apprise doesn't know the URL."""
+    if not (address := resolve(rt, url)):
+        raise LastingFault("notification_url_unusable")
+    return _service_at(address)
+
+
+@cache
+def _service_at(address: str) -> "Apprise":
+    """It is kept, because it paces itself from its last message: Slack may drop a burst."""
     import apprise
 
     silence_libraries()
-    service = apprise.Apprise()
-    if not (address := resolve(rt, url)) or not service.add(address):
+    # A redirected post becomes a GET without the message, which would pass for a delivery.
+    service = apprise.Apprise(asset=apprise.AppriseAsset(http_redirects=False))
+    if not service.add(address):
         raise LastingFault("notification_url_unusable")
+    for channel in service:
+        # Otherwise a digest is sent whole to a service that refuses one so long, such as Discord.
+        if channel.overflow_mode == apprise.OverflowMode.UPSTREAM and "overflow=" not in address:
+            channel.overflow_mode = apprise.OverflowMode.SPLIT
     return service
+
+
+def channel_mark(url: str) -> str:
+    """Stands for a URL, which may be a secret, in the record of who has had a message."""
+    return sha256(url.encode()).hexdigest()[:12]
 
 
 def notify(rt: Runtime, url: str, title: str, body: str) -> None:
@@ -57,7 +76,7 @@ def tell_owner(rt: Runtime, title: str, advice: str, already: Collection[str]) -
     title, body = worded(rt, title, advice)
     reached, fault = set[str](), None
     for url in dict.fromkeys(rt.settings.alerts.urls):
-        if (channel := sha256(url.encode()).hexdigest()[:12]) not in already:
+        if (channel := channel_mark(url)) not in already:
             try:
                 notify(rt, url, title, body)
                 reached.add(channel)

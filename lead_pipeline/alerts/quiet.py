@@ -4,7 +4,7 @@ import logging
 
 
 def silence_libraries() -> None:
-    for name in ("apprise", "google.auth", "google.oauth2", "gspread", "urllib3"):
+    for name in ("apprise", "google.auth", "google.oauth2", "gspread", "httpcore", "httpx", "urllib3"):
         logger = logging.getLogger(name)
         logger.propagate = False
         logger.handlers = [logging.NullHandler()]

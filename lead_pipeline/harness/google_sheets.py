@@ -16,12 +16,12 @@ from lead_pipeline.clock import Clock
 from lead_pipeline.harness import google_auth
 from lead_pipeline.harness.google_grid import Grid, Refusal
 from lead_pipeline.harness.server import Reply, Request, StandIn
-from lead_pipeline.sheet.google.api import INDUCED_HEADER
+from lead_pipeline.outbox.faults import INDUCED_HEADER
 
 # What can befall an append. The first three write the rows; the others don't.
 FAULTS = (
     "lost_reply", "error_after_commit", "late_commit",
-    "rate_limit", "html_502", "server_error", "wrote_nothing", "hang",
+    "rate_limit", "html_502", "json_502", "server_error", "wrote_nothing", "hang",
 )  # fmt: skip
 
 _SCOPE = "https://www.googleapis.com/auth/spreadsheets"
@@ -122,7 +122,7 @@ class GoogleSheets(StandIn):
             self.rate_limited += 1
             return _error(429, "Quota exceeded.")
         spent.append(now)
-        if spreadsheet not in self.spreadsheets:
+        if spreadsheet not in self.spreadsheets or "/" in request.path.partition("/values/")[2]:
             return _error(404, "Requested entity was not found.")
         if self.access == "none" or (self.access == "viewer" and request.method == "POST"):
             return _error(403, "The caller does not have permission")
@@ -214,5 +214,6 @@ _FAILURES: dict[str | None, Reply | None] = {
     "error_after_commit": _error(500, "Internal error encountered."),
     "server_error": _error(503, "The service is currently unavailable."),
     "rate_limit": _error(429, "Quota exceeded."),
+    "json_502": Reply(502, {"error": "Bad gateway"}),  # a proxy's own words
     "html_502": Reply(502, "<html><title>Error 502 (Server Error)</title></html>", {"content-type": "text/html"}),
 }

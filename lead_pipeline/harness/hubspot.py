@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from lead_pipeline.harness.server import Reply, Request, StandIn
-from lead_pipeline.routing.crm.http import INDUCED_HEADER
+from lead_pipeline.outbox.faults import INDUCED_HEADER
 from lead_pipeline.routing.crm.hubspot_api import CONTACTS
 
 TOKEN = "stand-in-hubspot-key"

@@ -5,10 +5,10 @@ from dataclasses import replace
 from zlib import crc32
 
 from lead_pipeline.clock import Clock
-from lead_pipeline.enrichment.transport import INDUCED_HEADER
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.harness import provider_shapes as shapes
 from lead_pipeline.harness.server import Reply, Request, StandIn
+from lead_pipeline.outbox.faults import INDUCED_HEADER
 
 MODES = ("clean", "500", "429", "malformed", "stall", "no_credits", "bad_key", "not_found")
 KEY = "stand-in-key"

@@ -1,5 +1,8 @@
 """How an outside call can fail. The type says what happens next; the code says why, and holds no personal data."""
 
+# The harness marks with it a failure that it caused. It counts only from loopback.
+INDUCED_HEADER = "x-lead-pipeline-induced"
+
 
 class Fault(Exception):
     def __init__(self, code: str, *, induced: bool = False) -> None:

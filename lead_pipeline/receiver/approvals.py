@@ -3,9 +3,9 @@
 Link previews and mail scanners open links, so GET only shows the page, and POST decides.
 """
 
-import hmac
 import json
 import time
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,18 @@ from starlette.routing import BaseRoute, Route
 from lead_pipeline.errors import PipelineError, StoreError
 from lead_pipeline.leads.identity import LEAD_ID
 from lead_pipeline.operations.workload import has_work
+from lead_pipeline.receiver.hooks import HOOK_TOKEN, is_bearer
 from lead_pipeline.routing import links
 from lead_pipeline.routing.decisions import LONGEST_ACTOR, NotWaiting, UnknownLead, decide, waiting_lead
 from lead_pipeline.routing.wording import DETAILS
 from lead_pipeline.runtime import Runtime
+from lead_pipeline.scoring.queries import split_reasons
 from lead_pipeline.store.locks import LIVE, is_held, job_lock
 
 WEBHOOK_PATH = "/webhook/demo-lead-approval"
 WEBHOOK_TOKEN = "LEAD_PIPELINE_APPROVAL_TOKEN"
 MOST_BODY_BYTES = 8192
 
-_HOOK_TOKEN = "LEAD_PIPELINE_HOOK_TOKEN"
 _BODY_SECONDS = 10
 _ARRIVAL_SECONDS = 15
 _DECISIONS = {"APPROVE": True, "REJECT": False}
@@ -73,7 +74,7 @@ def routes(rt: Runtime) -> list[BaseRoute]:
         return _render(200, heading=decision.state.capitalize(), text=f"This lead was {decision}.")
 
     async def webhook(request: Request) -> Response:
-        if not await run_in_threadpool(_is_authorised, rt, request.headers.get("authorization", "")):
+        if not await run_in_threadpool(_is_authorised, rt, request.headers):
             return JSONResponse({"error": "This needs the approval token."}, 401, {"WWW-Authenticate": "Bearer"})
         try:
             lead_id, approve, actor = _parse(await _body(request))
@@ -91,6 +92,7 @@ def routes(rt: Runtime) -> list[BaseRoute]:
     return [
         Route(f"{links.PATH}/{{token}}/", page, methods=["GET", "POST"]),
         Route(f"{links.PATH}/{{token}}", page, methods=["GET", "POST"]),
+        Route(f"{WEBHOOK_PATH}/", webhook, methods=["POST"]),  # behind a proxy, a redirect would point to plain HTTP
         Route(WEBHOOK_PATH, webhook, methods=["POST"]),
     ]
 
@@ -100,8 +102,8 @@ def _ask(rt: Runtime, lead_id: str) -> Response:
         lead = waiting_lead(db, lead_id)
     details = {label: lead[field] for field, label in DETAILS.items() if lead[field] and "reasons" not in field}
     reasons = {
-        f"Intent {lead['lead_score']}": lead["score_reasons"].split("; "),
-        f"Fit {lead['fit_score']}": lead["fit_reasons"].split("; "),
+        f"Intent {lead['lead_score']}": split_reasons(lead["score_reasons"]),
+        f"Fit {lead['fit_score']}": split_reasons(lead["fit_reasons"]),
     }
     return _render(200, heading="Approve this lead?", text=lead["summary"], details=details, reasons=reasons)
 
@@ -117,13 +119,10 @@ def _template() -> Any:
     return Template((Path(__file__).parent / "approval.html").read_text(encoding="utf-8"), autoescape=True)
 
 
-def _is_authorised(rt: Runtime, header: str) -> bool:
+def _is_authorised(rt: Runtime, headers: Mapping[str, str]) -> bool:
     """Whoever can submit leads must not be able to approve them, even if both tokens were set alike."""
     token = rt.folder.secret(WEBHOOK_TOKEN)
-    scheme, _, given = header.partition(" ")
-    if not token or token == rt.folder.secret(_HOOK_TOKEN) or scheme.lower() != "bearer":
-        return False
-    return hmac.compare_digest(given.strip().encode(), token.encode())
+    return bool(token and token != rt.folder.secret(HOOK_TOKEN) and is_bearer(headers, token))
 
 
 async def _body(request: Request) -> bytes:

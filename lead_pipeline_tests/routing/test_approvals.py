@@ -95,7 +95,7 @@ def test_the_webhook_takes_only_its_own_token_and_a_lead_that_is_waiting(pipelin
     assert (status(good, lead_id="lead_" + "0" * 20), status(good, lead_id=warm)) == (404, 409)
     assert decisions(pipeline) == []
 
-    reply = client.post(WEBHOOK_PATH, json=body | {"decision": "REJECT"}, headers=BEARER)
+    reply = client.post(f"{WEBHOOK_PATH}/", json=body | {"decision": "REJECT"}, headers=BEARER, follow_redirects=False)
     assert reply.json() == {"lead_id": lead_id, "status": "REJECTED", "approved": False, "actor": "Dana"}
 
 

@@ -166,3 +166,15 @@ def test_settings_take_the_browsers_address_and_refuse_the_unsafe(pipeline):
         pipeline.configure(f"[sheet]\n{wrong}")
         with pytest.raises(SettingsError):
             _ = pipeline.rt
+
+
+def test_a_tabs_name_may_have_a_slash(pipeline, google):
+    google.configure('leads_tab = "Leads 2026/27"')
+    deliver(pipeline, range(2))
+    assert_each_lead_once(pipeline, google.tab("Leads 2026/27").records())
+
+
+def test_a_proxys_error_in_json_is_an_unknown_outcome_and_blames_no_lead(pipeline, google):
+    google.faults.append("json_502")
+    assert deliver(pipeline, [1]) == {"http_502": 1}
+    assert states(pipeline) == {"unconfirmed": 1}

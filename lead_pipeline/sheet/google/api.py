@@ -4,20 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import requests
-from gspread.exceptions import APIError
 from gspread.http_client import HTTPClient
 from urllib3.exceptions import NewConnectionError
 
 from lead_pipeline.alerts.quiet import silence_libraries
-from lead_pipeline.outbox.faults import Fault, PassingFault, Unconfirmed
+from lead_pipeline.outbox.faults import INDUCED_HEADER, Fault, PassingFault, Unconfirmed
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.settings.sheet import Sheet
 from lead_pipeline.sheet.google.access import service_account_key
 from lead_pipeline.sheet.google.session import AppendOnlySession
 from lead_pipeline.sheet.quota import RateLimited, pace_read, waiting_out_quota
 from lead_pipeline.sheet.tab import NeedsRepair, RowsRefused, TabNeedsRepair
-
-INDUCED_HEADER = "x-lead-pipeline-induced"
 
 # A whole column, or a large append, may take Google this many times as long as an ordinary call.
 _PATIENCE = 4
@@ -86,7 +83,7 @@ class Spreadsheet:
         self._http.set_timeout((timeout, timeout * patience))
         try:
             reply = request()
-        except APIError as error:
+        except requests.HTTPError as error:
             fault = _fault_in(error.response, unknown_outcome)
             if fault is None and is_append:
                 raise RowsRefused from None

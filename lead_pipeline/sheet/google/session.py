@@ -33,7 +33,9 @@ class AppendOnlySession(requests.Session):
         self.trust_env = self._token_session.trust_env = api_url.startswith("https:")  # no proxy for loopback
 
     def request(self, method: Any, url: Any, params: Any = None, **options: Any) -> requests.Response:  # type: ignore[override]
-        url = f"{self._api_url}{url.removeprefix(_GOOGLE)}?{urlencode(params or {}, doseq=True)}"
+        path, values, cells = url.removeprefix(_GOOGLE).partition("/values/")
+        cells = cells.replace("/", "%2F")  # gspread leaves a slash in a tab's name as it is
+        url = f"{self._api_url}{path}{values}{cells}?{urlencode(params or {}, doseq=True)}"
         body, timeout = options.get("json"), options.get("timeout")
         if not is_append_only(method, url, body):
             raise PipelineError("A request that could change the sheet was stopped before it was sent.")
@@ -52,6 +54,7 @@ class AppendOnlySession(requests.Session):
         if (response := send()).status_code == 401:  # nothing was written, so it is safe to repeat
             self._sign_in(timeout)
             response = send()
+        response.raise_for_status()  # gspread's own error can't be built from JSON that is not in Google's form
         return response
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -11,9 +11,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from lead_pipeline.desk.sessions import Sessions, matches
+from lead_pipeline.desk.sessions import Sessions
 from lead_pipeline.desk.visit import SESSION_COOKIE, Visit, number
 from lead_pipeline.errors import PipelineError, SettingsError, describe_safely
+from lead_pipeline.intake.forms.signatures import same_secret
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.settings import load_settings
 
@@ -96,7 +97,7 @@ def _is_from_own_page(request: Request) -> bool:
     if site := request.headers.get("sec-fetch-site"):
         return site in ("same-origin", "none")
     origin = request.headers.get("origin")
-    return origin is None or urlsplit(origin).netloc == request.headers.get("host")
+    return origin is None or origin.partition("://")[2] == request.headers.get("host")
 
 
 async def _read_form(page: Page, visit: Visit) -> None:
@@ -109,5 +110,5 @@ async def _read_form(page: Page, visit: Visit) -> None:
             413, f"The desk takes up to {page.most_bytes // MIB:,} MB here. Put a larger file in the inbox."
         )
     visit.form = await visit.request.form(max_files=1, max_fields=_MOST_FIELDS)
-    if not page.is_public and not (visit.session and matches(visit.posted("token"), visit.session.token)):
+    if not page.is_public and not (visit.session and same_secret(visit.posted("token"), visit.session.token)):
         raise HTTPException(403, "That form is from an earlier sign-in, so nothing was changed. Load its page again.")

@@ -1,6 +1,5 @@
 """Who is signed in, and how often a password may be guessed."""
 
-import hmac
 import secrets
 import threading
 from collections import deque
@@ -11,6 +10,7 @@ from itsdangerous import BadData, URLSafeSerializer
 
 from lead_pipeline.clock import Clock
 from lead_pipeline.errors import PipelineError, SettingsError
+from lead_pipeline.intake.forms.signatures import same_secret
 from lead_pipeline.store.folder import DataFolder
 
 PASSWORD = "LEAD_PIPELINE_DESK_PASSWORD"
@@ -61,7 +61,7 @@ class Sessions:
             its_guesses = sum(guesser == address for _, guesser in self._guesses)
             if its_guesses >= _GUESSES_FROM_ONE_ADDRESS or len(self._guesses) >= _GUESSES_IN_ALL:
                 raise TooManyGuesses("Too many wrong passwords. Wait a minute, then try again.")
-            if not matches(password.strip(), self._password.strip()):
+            if not same_secret(password.strip(), self._password.strip()):
                 self._guesses.append((now, address))
                 raise PipelineError("That is not the password.")
         return self._cookies.dumps([name, secrets.token_urlsafe(24), self._seconds() + LIFETIME.total_seconds()])
@@ -78,7 +78,3 @@ class Sessions:
 
     def _seconds(self) -> float:
         return self._clock.now().replace(tzinfo=UTC).timestamp()
-
-
-def matches(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), secret.encode(errors="replace"))

@@ -12,10 +12,9 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 import orjson
 
+from lead_pipeline.outbox.faults import INDUCED_HEADER
 from lead_pipeline.settings.enrichment import is_loopback
 
-# The harness sends it with every reply, ahead of a stall too. It counts only from loopback.
-INDUCED_HEADER = "x-lead-pipeline-induced"
 MAX_REPLY_BYTES = 5_000_000
 
 _HEADERS = {"accept": "application/json", "accept-encoding": "identity", "user-agent": "lead-pipeline"}

@@ -1,10 +1,6 @@
 """Each provider's requests, and what its replies mean. A request holds domains and the key, and nothing else."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -12,10 +8,8 @@ from lead_pipeline.clock import Clock
 from lead_pipeline.enrichment.facts import Answer, Facts, at, read_facts
 from lead_pipeline.enrichment.transport import Request, Response
 from lead_pipeline.leads.emails import domain_in
-from lead_pipeline.outbox.faults import Fault, LastingFault, PassingFault, ServiceUnavailable
+from lead_pipeline.outbox.faults import Fault, LastingFault, PassingFault, ServiceUnavailable, seconds_until
 from lead_pipeline.settings.enrichment import Provider
-
-_EPOCH_SECONDS = 1e9  # a larger number in a retry hint is a time, and a smaller one is a wait
 
 
 class Vendor:
@@ -170,19 +164,6 @@ class Hunter(Vendor):
 
 
 VENDORS: dict[str, type[Vendor]] = {"http": Vendor, "apollo": Apollo, "pdl": PeopleDataLabs, "hunter": Hunter}
-
-
-def seconds_until(hint: str, now: datetime) -> float | None:
-    """A retry hint is a number of seconds, a Unix time, an ISO time or an HTTP date."""
-    with suppress(ValueError):
-        if not math.isfinite(number := float(hint)):
-            return None
-        return number - now.replace(tzinfo=UTC).timestamp() if number > _EPOCH_SECONDS else number
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError, OverflowError):
-            moment = parse(hint)
-            return (moment.replace(tzinfo=moment.tzinfo or UTC) - now.replace(tzinfo=UTC)).total_seconds()
-    return None
 
 
 def _listed(value: Any) -> list[Any]:

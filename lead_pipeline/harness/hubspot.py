@@ -90,7 +90,10 @@ class HubSpotStandIn(StandIn):
 
         (group,) = body["filterGroups"]
         found = [id_ for id_, contact in self.contacts.items() if all(holds(t, contact) for t in group["filters"])]
-        return Reply(200, {"total": len(found), "results": [self._shown(id_, body["properties"]) for id_ in found]})
+        end = (start := int(body.get("after", 0))) + body["limit"]
+        paging = {"paging": {"next": {"after": str(end)}}} if end < len(found) else {}
+        results = [self._shown(id_, body["properties"]) for id_ in found[start:end]]
+        return Reply(200, {"total": len(found), "results": results, **paging})
 
     def _write(self, action: str, inputs: list[dict[str, Any]]) -> Reply:
         for given in inputs:

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import sha256
 from typing import Any
 
-from lead_pipeline.alerts.channels import notify
+from lead_pipeline.alerts.channels import channel_mark, notify
 from lead_pipeline.leads.identity import lead_id_for
 from lead_pipeline.leads.states import State
 from lead_pipeline.outbox.drain import Sender
@@ -97,7 +96,7 @@ class _Courier:
             return "logged"
         reached, faults = set(_payload(first).get("reached", ())), []
         for url in urls:
-            if (mark := sha256(url.encode()).hexdigest()[:12]) not in reached:
+            if (mark := channel_mark(url)) not in reached:
                 if fault := self.stalled.get(url) or self._notify(url, message):
                     faults.append(fault)
                 else:

@@ -1,4 +1,6 @@
 import base64
+import logging
+from datetime import timedelta
 
 import pytest
 from standardwebhooks.webhooks import Webhook
@@ -7,7 +9,7 @@ from lead_pipeline.harness.hubspot import TOKEN, HubSpotStandIn, rate_limit
 from lead_pipeline.harness.server import Reply, StandIn
 from lead_pipeline.outbox.replay import make_due
 from lead_pipeline.routing import opt_outs
-from lead_pipeline.routing.crm import setup_problems
+from lead_pipeline.routing.crm import http, setup_problems
 from lead_pipeline.routing.decisions import decide
 from lead_pipeline.store.locks import BULK
 from lead_pipeline_tests.certified import certify
@@ -175,3 +177,35 @@ def test_the_webhook_is_signed_keeps_its_key_across_tries_and_calls_only_the_url
     assert crm.events[2][2]["data"].items() >= {"approved": False, "decided_by": "Dana", "status": "REJECTED"}.items()
     assert crm.events[3][2]["data"]["extra"] == {"stand": "B12"}
     assert dead_letters(pipeline) == {"bo@firm.example": "crm_http_307"}
+
+
+def test_a_contact_on_a_later_page_of_a_search_is_not_made_again(pipeline, hubspot):
+    for _ in range(200):
+        hubspot.add(phone="+14155550131")
+    hubspot.add(phone="+14155550132")
+    land(pipeline, "", WARM, phone="+1 415 555 0131")
+    post(pipeline, "", WARM, phone="+1 415 555 0132")
+    assert (len(hubspot.contacts), len(hubspot.writes)) == (201, 2)
+
+
+def test_a_retry_after_date_is_heeded_and_the_address_is_never_logged(pipeline, hubspot, caplog):
+    caplog.set_level(logging.INFO)
+    until = pipeline.clock.now().replace(microsecond=0) + timedelta(hours=2)
+    hubspot.next_replies = [Reply(429, {}, {"retry-after": f"{until:%a, %d %b %Y %H:%M:%S} GMT"})]
+    post(pipeline, "ana@acme.example", WARM)
+    assert pipeline.column("SELECT probe_at FROM services WHERE service = 'crm'") == [until]
+    assert hubspot.url not in caplog.text
+
+
+def test_the_hubspot_key_is_not_sent_in_the_clear_to_another_machine(pipeline, hubspot, monkeypatch):
+    monkeypatch.setattr(http, "is_loopback", lambda host: False)
+    assert "must start with https://" in setup_problems(pipeline.rt)[0]
+    assert hubspot.calls == []
+
+
+def test_a_key_or_address_that_cannot_be_sent_is_a_setup_problem(pipeline, hubspot):
+    set_secrets(pipeline, LEAD_PIPELINE_HUBSPOT_TOKEN=f"“{TOKEN}”")
+    assert "to a HubSpot service key" in setup_problems(pipeline.rt)[0]
+    set_secrets(pipeline, LEAD_PIPELINE_HUBSPOT_TOKEN=TOKEN)
+    pipeline.configure('[crm]\nkind = "hubspot"\nurl = "http://127.0.0.1:port"')
+    assert "not an http(s) address" in setup_problems(pipeline.rt)[0]

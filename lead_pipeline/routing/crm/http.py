@@ -1,17 +1,22 @@
 """What every CRM's HTTP replies mean for the outbox."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from urllib.parse import urlsplit
 
 import httpx
 
-from lead_pipeline.outbox.faults import Fault, LastingFault, PassingFault, ServiceUnavailable
+from lead_pipeline.alerts.quiet import silence_libraries
+from lead_pipeline.outbox.faults import (
+    INDUCED_HEADER,
+    Fault,
+    LastingFault,
+    PassingFault,
+    ServiceUnavailable,
+    seconds_until,
+)
 from lead_pipeline.routing.crm.setup import crm_url
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.settings.enrichment import is_loopback
 
-INDUCED_HEADER = "x-lead-pipeline-induced"
 _UNAVAILABLE = {401: "crm_bad_key", 402: "crm_unpaid", 403: "crm_forbidden", 429: "crm_rate_limit", 477: "crm_moving"}
 _PASSING = (408, 423, 425)
 
@@ -20,10 +25,17 @@ class Endpoint:
     """The CRM's address, which comes from the settings alone. A redirect is never followed."""
 
     def __init__(self, rt: Runtime) -> None:
-        self.url = crm_url(rt)
-        if not self.url.startswith(("http://", "https://")):
+        silence_libraries()
+        self.url, self._clock = crm_url(rt), rt.clock
+        try:
+            host = httpx.URL(self.url).host
+        except httpx.InvalidURL:
+            host = ""
+        if not host or not self.url.startswith(("http://", "https://")):
             raise ServiceUnavailable("crm_url_missing")
-        self._is_local = is_loopback(urlsplit(self.url).hostname)
+        self._is_local = is_loopback(host)
+        if rt.settings.crm.kind == "hubspot" and self.url.startswith("http:") and not self._is_local:
+            raise ServiceUnavailable("crm_url_not_https")
         self._client = httpx.Client(
             timeout=rt.settings.retries.timeout_seconds,
             trust_env=not self._is_local,
@@ -46,9 +58,7 @@ class Endpoint:
         if reply.is_success:
             return None
         if status in _UNAVAILABLE:
-            wait = None
-            with suppress(KeyError, ValueError):
-                wait = int(reply.headers["retry-after"])
+            wait = seconds_until(reply.headers.get("retry-after", ""), self._clock.now())
             return ServiceUnavailable(_UNAVAILABLE[status], retry_after_seconds=wait, induced=induced)
         fault = PassingFault if status >= 500 or status in _PASSING else LastingFault
         return fault(f"crm_http_{status}", induced=induced)

@@ -20,6 +20,7 @@ from lead_pipeline.settings.routing import TYPED_PROPERTIES
 Contact = dict[str, Any]
 
 _LONGEST_VALUE = 65_536
+_SEARCH_PAGE, _MOST_SEARCH_RESULTS = 200, 10_000
 _RESULTS = {"update": "updated", "upsert": "created", "create": "created"}
 _PASSING_CATEGORIES = ("RATE_LIMITS", "INTERNAL_ERROR", "OBJECT_NOT_FOUND")
 
@@ -110,8 +111,16 @@ class HubSpot:
             {"propertyName": "phone", "operator": "IN", "values": [lead["phone_e164"] for lead in leads]},
             {"propertyName": "email", "operator": "NOT_HAS_PROPERTY"},
         ]
-        search = {"filterGroups": [{"filters": filters}], "properties": self._wanted, "limit": 200}
-        contacts = self._api.call("search", search)["results"]
+        search = {"filterGroups": [{"filters": filters}], "properties": self._wanted, "limit": _SEARCH_PAGE}
+        contacts: list[Contact] = []
+        for _ in range(_MOST_SEARCH_RESULTS // _SEARCH_PAGE):
+            reply = self._api.call("search", search)
+            contacts += reply["results"]
+            if not (next_page := (reply.get("paging") or {}).get("next")):
+                break
+            search["after"] = next_page["after"]
+        else:
+            raise Refused("hubspot_too_many_matches")
         self._match(leads, {c["properties"].get("phone"): c for c in contacts}, lambda lead: lead["phone_e164"])
 
     def _match(self, leads: Sequence[Lead], contacts: Mapping[str, Contact], key: Callable[[Lead], str]) -> None:

@@ -22,7 +22,8 @@ class Refused(LastingFault):
 
 class ContactsApi:
     def __init__(self, rt: Runtime) -> None:
-        if not (token := rt.folder.secret(HUBSPOT_TOKEN)):
+        token = (rt.folder.secret(HUBSPOT_TOKEN) or "").strip()
+        if not (token and token.isascii() and token.isprintable()):  # no header could hold it
             raise ServiceUnavailable("hubspot_token_missing")
         self._rt = rt
         self._headers = {"authorization": f"Bearer {token}"}

@@ -13,6 +13,7 @@ WEBHOOK_SECRET = "LEAD_PIPELINE_CRM_SECRET"
 
 _ADVICE = {
     "crm_url_missing": "crm.url names a secret that is not set, or is not an http(s) address. Set it in .env.",
+    "crm_url_not_https": "crm.url must start with https://, because the HubSpot key is sent to it.",
     "crm_secret_missing": f"Set {WEBHOOK_SECRET} in .env to whsec_ and the output of `openssl rand -base64 32`, "
     "and give the same to the webhook's receiver.",
     "hubspot_token_missing": f"Set {HUBSPOT_TOKEN} in .env to a HubSpot service key.",

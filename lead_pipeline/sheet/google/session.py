@@ -33,9 +33,7 @@ class AppendOnlySession(requests.Session):
         self.trust_env = self._token_session.trust_env = api_url.startswith("https:")  # no proxy for loopback
 
     def request(self, method: Any, url: Any, params: Any = None, **options: Any) -> requests.Response:  # type: ignore[override]
-        path, values, cells = url.removeprefix(_GOOGLE).partition("/values/")
-        cells = cells.replace("/", "%2F")  # gspread leaves a slash in a tab's name as it is
-        url = f"{self._api_url}{path}{values}{cells}?{urlencode(params or {}, doseq=True)}"
+        url = f"{self._api_url}{url.removeprefix(_GOOGLE)}?{urlencode(params or {}, doseq=True)}"
         body, timeout = options.get("json"), options.get("timeout")
         if not is_append_only(method, url, body):
             raise PipelineError("A request that could change the sheet was stopped before it was sent.")

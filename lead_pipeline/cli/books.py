@@ -23,6 +23,8 @@ def print_books(books: Books) -> None:
 
 
 def print_reconciliation(found: "Reconciliation") -> None:
+    from lead_pipeline.operations.reconcile import DELETED
+
     print_books(found.books)
     for problem, ids in found.problems.items():
         say(f"{problem}: {len(ids):,}" if ids else problem)
@@ -30,10 +32,9 @@ def print_reconciliation(found: "Reconciliation") -> None:
             say(f"  {offender}")
         if len(ids) > _MOST_NAMED:
             say("  ... `lead-pipeline reconcile --json` lists them all.")
-    if found.problems:
+    if any(found.problems.values()) or found.books.imbalances:
         say("The books do not balance. `lead-pipeline trace ID` tells a lead's history.")
-        say(
-            "For rows that were deleted, `lead-pipeline sheet refill` appends them again and `sheet dismiss` lets them go."
-        )
-    else:
+    if any(problem.startswith(DELETED) for problem in found.problems):
+        say("`lead-pipeline sheet refill` appends deleted rows again, and `lead-pipeline sheet dismiss` lets them go.")
+    if not found.problems:
         say("The books balance, and the sheet agrees.")

@@ -5,8 +5,10 @@ from typing import Any
 
 from lead_pipeline.cli.output import complain, counted, say
 from lead_pipeline.intake.import_report import ImportReport
+from lead_pipeline.leads.states import TIERS
 from lead_pipeline.leads.validation import explain
 from lead_pipeline.operations.run_report import RunReport
+from lead_pipeline.settings.intakes import FILES
 
 FIGURES = ("received", "inserted", "duplicates", "rejected")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
@@ -38,7 +40,8 @@ def print_file(file: ImportReport) -> None:
     for reason, count in file.rejected_by_reason.items():
         say(f"  {count:>5,}  {explain(reason)} ({reason})")
     if file.report_file:
-        say(f"  Correct the rejected rows and drop them back in: {file.report_file}")
+        to_intake = "" if file.intake == FILES else f" to the intake {file.intake}"
+        say(f"  Correct the rejected rows and drop them back in{to_intake}: {file.report_file}")
     if reading := file.reading:
         how = [reading["format"], reading["encoding"], _SEPARATORS.get(reading["delimiter"])]
         how += [reading["sheet"] and f"sheet {reading['sheet']!r}", file.import_id and f"import {file.import_id}"]
@@ -66,6 +69,8 @@ def print_run(report: RunReport) -> None:
         print_file(file)
     if not report.steps and not report.failures:
         say("Nothing was waiting.")
+    if (again := sum(report.count("scored_leads", tier) for tier in TIERS) - report.total("inserted")) > 0:
+        say(f"Scored again, and counted below: {counted(again, 'known lead')}")
     for title, step, labels in (
         ("Priority", "scored_leads", ("P1", "P2", "P3", "P4", "disqualified")),
         ("Intent", "scored_leads", ("HOT", "WARM", "COLD")),

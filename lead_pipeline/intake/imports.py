@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lead_pipeline.errors import FileRefused, PipelineError, describe_safely
+from lead_pipeline.intake.ahead import one_ahead
 from lead_pipeline.intake.file_queue import ROWS_FILE, KeptFile, kept_files, queue_inbox
 from lead_pipeline.intake.files import LeadFile
 from lead_pipeline.intake.layout import Layout
@@ -37,7 +38,7 @@ def take_files(rt: Runtime) -> Worked:
 
 def take_file(rt: Runtime, file: KeptFile) -> dict[str, int]:
     try:
-        return {"received": _take(rt, file), "files": 1}
+        return {"received": read_into_store(rt, file), "files": 1}
     except FileRefused as refusal:
         _refuse(rt, file, refusal)
         return {"files refused": 1}
@@ -63,7 +64,8 @@ def read_arrivals(settings: Settings, lead_file: LeadFile, intake: str, name: st
         raise FileRefused("unreadable", f"It could not be read ({describe_safely(error)}). Save it as CSV.") from None
 
 
-def _take(rt: Runtime, file: KeptFile) -> int:
+def read_into_store(rt: Runtime, file: KeptFile) -> int:
+    """Store the rows that are not stored yet, and archive the file."""
     with rt.transaction() as db:
         if not sql.one(db, "SELECT count(*) FROM imports WHERE import_id = ?", file.import_id):
             db.execute(
@@ -85,16 +87,17 @@ def _store_rows(rt: Runtime, file: KeptFile) -> int:
         stored_to = sql.one(
             db, f'SELECT coalesce(max("row"), 0) FROM submissions WHERE {of_import(db, file.import_id)}'
         )
+        source = original_name(db, file.source_file)
     lead_file = None
     if (file.place / ROWS_FILE).exists():
-        chunks = _kept_arrivals(file.place / ROWS_FILE)
+        chunks = kept_arrivals(file.place / ROWS_FILE)
     elif file.intake in rt.settings.intakes:
         lead_file = LeadFile(file.path, rt.settings.intake(file.intake))
-        chunks = read_arrivals(rt.settings, lead_file, file.intake, file.source_file)
+        chunks = read_arrivals(rt.settings, lead_file, file.intake, source)
     else:
         raise FileRefused("unknown_intake", f"Its intake {file.intake!r} is no longer in settings.toml.")
     seen = 0
-    for layout, arrivals in chunks:
+    for layout, arrivals in one_ahead(chunks):
         seen += len(arrivals)
         if len(fresh := arrivals.filter(pc.greater(arrivals["row"], stored_to)) if stored_to else arrivals):
             _store_chunk(rt, file, layout, fresh)
@@ -112,7 +115,13 @@ def _store_rows(rt: Runtime, file: KeptFile) -> int:
     return seen
 
 
-def _kept_arrivals(path: Path) -> Iterator[tuple[Layout, pa.Table]]:
+def original_name(db: sql.Db, name: str) -> str:
+    """A corrected file of rejected rows has the source of the file that they came from."""
+    query = "SELECT source_file FROM imports WHERE starts_with(?, import_id || '-')"
+    return original_name(db, earlier) if (earlier := sql.one(db, query, name)) else name
+
+
+def kept_arrivals(path: Path) -> Iterator[tuple[Layout, pa.Table]]:
     from pyarrow.parquet import ParquetFile
 
     for batch in ParquetFile(path).iter_batches(BATCH_ROWS):

@@ -1,6 +1,7 @@
 """Which files in the drop folder are ready to be taken."""
 
 import fcntl
+import os
 import signal
 import time
 from contextlib import suppress
@@ -36,7 +37,7 @@ def dropped_files(folder: DataFolder, settings: Settings) -> list[Dropped]:
     found = []
     for intake, place in intake_folders(folder, settings).items():
         place.mkdir(exist_ok=True)
-        found += [Dropped(p, intake) for p in sorted(place.iterdir()) if _is_document(p) and not p.is_symlink()]
+        found += [Dropped(p, intake) for p in sorted(place.iterdir()) if _can_be_taken(p)]
     return found
 
 
@@ -45,7 +46,7 @@ def ready_files(folder: DataFolder, settings: Settings) -> list[Dropped]:
 
 
 def stray_files(folder: DataFolder, settings: Settings) -> list[Path]:
-    """Files that no intake will take: links, and those in a folder that is no intake's."""
+    """Files that no intake will take: links, those that we may not read, and those in a folder that is no intake's."""
     expected = {dropped.path for dropped in dropped_files(folder, settings)}
     return [
         path
@@ -59,6 +60,10 @@ def wait_for_new_files(folder: DataFolder, settings: Settings) -> None:
     with suppress(FileNotFoundError):
         ages = [_seconds_since_change(dropped.path) for dropped in dropped_files(folder, settings)]
         time.sleep(min(max(QUIET_SECONDS - min(ages, default=QUIET_SECONDS), 0), QUIET_SECONDS))
+
+
+def _can_be_taken(path: Path) -> bool:
+    return _is_document(path) and not path.is_symlink() and os.access(path, os.R_OK)
 
 
 def _is_document(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
+from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.lead_view import ANSWERS
 from lead_pipeline.store.pending import Step
 
@@ -11,7 +12,7 @@ _READ_FROM = {"phone_e164": "phone", "employees": "employee_count", "budget_amou
 
 
 def merge_duplicates(rt: Runtime) -> Worked:
-    return work_through(rt, Step.MERGE, _merge)
+    return work_through(rt, Step.MERGE, _merge, size=BATCH_ROWS // 4)  # scattered leads are slow to read
 
 
 def _merge(batch: Batch) -> dict[str, int]:
@@ -32,17 +33,21 @@ def keep_first_answers(db: sql.Db, chosen: str) -> None:
 
 
 def rebuild_people(db: sql.Db, chosen: str) -> None:
-    """Give each lead the earliest answer to each question among its rows of `answers`."""
+    """Give each lead the earliest answer to each question among its rows of `answers`.
+
+    The submission that made the lead comes first, even before a file's row that was numbered earlier.
+    """
     where = chosen.format("lead_no")
     earliest = ", ".join(
-        f"arg_min_null({name}, submission_no) FILTER ({_READ_FROM.get(name, name)} IS NOT NULL) AS {name}"
+        f"arg_min_null({name}, turn) FILTER ({_READ_FROM.get(name, name)} IS NOT NULL) AS {name}"
         for name in ("lead_id", "intake", "channel", *ANSWERS)
     )
     db.execute(
         f"""DELETE FROM people WHERE {where};
         INSERT INTO people BY NAME
-        SELECT lead_no, arg_min(received_at, submission_no) AS created_at, true AS is_merged, {earliest},
-            list_reduce(list(extra ORDER BY submission_no DESC), lambda later, earlier: map_concat(later, earlier))
+        SELECT lead_no, arg_min(received_at, turn) AS created_at, true AS is_merged, {earliest},
+            list_reduce(list(extra ORDER BY turn DESC), lambda later, earlier: map_concat(later, earlier))
                 AS extra
-        FROM answers WHERE {where} GROUP BY lead_no ORDER BY lead_no"""
+        FROM (SELECT *, if(submission_no = lead_no, 0, submission_no) AS turn FROM answers WHERE {where})
+        GROUP BY lead_no ORDER BY lead_no"""
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lead_pipeline.intake.imports import of_import
+from lead_pipeline.intake.imports import of_import, original_name
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.outbox.batches import Worked
 from lead_pipeline.runtime import Runtime
@@ -32,11 +32,11 @@ def report_finished_imports(rt: Runtime) -> Worked:
 def write_rejected_rows(rt: Runtime, import_id: str) -> int:
     with rt.transaction() as db:
         (file,) = sql.rows(db, "FROM imports WHERE import_id = ?", import_id)
-        its_rows = of_import(db, import_id)
+        its_rows, source = of_import(db, import_id), original_name(db, file["source_file"])
         stored = sql.tally(db, f"FROM layouts WHERE layout_id IN (SELECT layout_id FROM submissions WHERE {its_rows})")
     layouts = {layout_id: Layout.from_json(text) for layout_id, text in stored.items()}
     headers = list(dict.fromkeys(header for layout in layouts.values() for header in layout.headers))
-    name = f"rejected/{import_id}-{Path(file['source_file']).stem[:50]}.csv"
+    name = f"rejected/{import_id}-{Path(source).stem[:50]}.csv"
     count = 0
     with replacing(rt.folder / name) as out:
         out.write(BOM + csv_header([*headers, "rejected_row", "rejected_reason"]))

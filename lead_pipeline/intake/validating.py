@@ -1,5 +1,9 @@
 """The validation step: each submission becomes a rejection, a duplicate or a new lead."""
 
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
 import pyarrow as pa
 
 from lead_pipeline.intake.judging import judge
@@ -9,6 +13,7 @@ from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.routing.enquiries import queue_unreadable_enquiries
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import audit, pending, sql
+from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.lead_view import ANSWERS
 from lead_pipeline.store.pending import Step
 
@@ -33,28 +38,38 @@ _VERDICTS = """
 
 
 def validate_pending(rt: Runtime) -> Worked:
-    worked = work_through(rt, Step.VALIDATE, _validate)
+    with ThreadPoolExecutor(1) as worker:
+        worked = work_through(rt, Step.VALIDATE, partial(_validate, worker=worker, begun={}))
     worked.add(merge_duplicates(rt).counts)
     return worked
 
 
-def _validate(batch: Batch) -> dict[str, int]:
+def _validate(
+    batch: Batch, worker: ThreadPoolExecutor, begun: dict[tuple[int, ...], Future[pa.Table]]
+) -> dict[str, int]:
+    """The batch after this one is judged while this one is stored, and waits in `begun`."""
     rt = batch.rt
     with rt.transaction() as db:
-        submissions = db.sql(
-            f"""SELECT submission_no, received_at, intake, layout_id, cells, problem FROM submissions
-            WHERE {sql.among(db, batch.items).format("submission_no")} ORDER BY submission_no"""
-        ).to_arrow_table()
-        used = submissions["layout_id"].unique().to_pylist()
-        layouts = sql.tally(db, "FROM layouts WHERE layout_id IN (SELECT unnest(?::VARCHAR[]))", used)
-    if not layouts:  # erased or withdrawn since they were queued
-        with batch.finishing():
-            return {}
-    judged = judge(submissions, {layout_id: Layout.from_json(text) for layout_id, text in layouts.items()})
+        judging = begun.pop(tuple(batch.items), None) or worker.submit(judge, *_read(db, batch.items))
+        if len(batch.items) == BATCH_ROWS:
+            begun.clear()
+            if following := pending.next_items(db, batch.step, rt.lane, BATCH_ROWS, after=batch.items[-1]):
+                begun[tuple(following)] = worker.submit(judge, *_read(db, following))
+    judged = judging.result()
     with batch.finishing() as (db, chosen):
         counts = _record_verdicts(db, rt, judged)
         queue_unreadable_enquiries(db, rt, chosen)
     return counts
+
+
+def _read(db: sql.Db, numbers: Sequence[int]) -> tuple[pa.Table, dict[str, Layout]]:
+    submissions = db.sql(
+        f"""SELECT submission_no, received_at, intake, layout_id, cells, problem FROM submissions
+        WHERE {sql.among(db, numbers).format("submission_no")} ORDER BY submission_no"""
+    ).to_arrow_table()
+    used = submissions["layout_id"].unique().to_pylist()
+    layouts = sql.tally(db, "FROM layouts WHERE layout_id IN (SELECT unnest(?::VARCHAR[]))", used)
+    return submissions, {layout_id: Layout.from_json(text) for layout_id, text in layouts.items()}
 
 
 def _record_verdicts(db: sql.Db, rt: Runtime, judged: pa.Table) -> dict[str, int]:

@@ -76,6 +76,9 @@ def _headcount(text: str) -> Headcount | None:
         looks_like_date |= 1 < lowest <= 12 and bool(re.fullmatch(r"19[0-9]{2}|20(?!00)[0-9]{2}", match["high"]))
         if high is None or high.lowest < lowest or looks_like_date:
             return None
+        # "5-10k" starts at 5,000, but "501-1K" at 501.
+        if match["high"].endswith("k") and not match["low"].endswith("k") and lowest * 1000 < high.lowest:
+            lowest = int(low * 1000)
         return Headcount(f"{lowest}-{high.lowest}", lowest)
     if match["below"]:
         return Headcount(f"1-{lowest}", 1) if lowest else None
@@ -108,5 +111,7 @@ def _number(digits: str, scale: str | None) -> float | None:
     match = _DECIMAL.fullmatch(digits)
     if not match:
         return None
+    if scale in ("m", "mio", "million") and not match[1].isdigit():  # nobody's budget is 1,125 million
+        return round(float(re.sub("[^0-9]", ".", digits)) * 1e6, 2) if len(re.findall("[^0-9]", digits)) == 1 else None
     whole = re.sub("[^0-9]", "", match[1])
     return round(float(f"{whole}.{match[2] or 0}") * _SCALES.get(scale or "", 1), 2)

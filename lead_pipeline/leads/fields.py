@@ -28,7 +28,11 @@ FieldMapping = dict[str, list[str]]
 _BLANKS = " \t\r\n\v\f\u00a0\u2007\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u3000\ufeff"
 
 # An opt-out column that says anything else is taken at its word.
-_NO = {"", "0", "0.0", "-", "n", "no", "false", "f", "nein", "falsch", "non", "faux", "nee", "não", "falso", "nie"}
+_NO = {
+    "",
+    *r"0 0.0 - -- n no f false off unchecked subscribed null none nil nan na n/a #n/a \n".split(),
+    *"nein falsch non faux falso não nao nee onwaar nej nei falskt falsk usann ei epätosi nie fałsz ne".split(),
+}
 
 
 def pick_fields(columns: Mapping[str, Sequence[str]], mapping: FieldMapping, rows: int) -> dict[str, list[str]]:

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from lead_pipeline.store import sql
 
+# The numbers of the submissions that wait for validation, or were parked by it.
+UNVALIDATED = """SELECT item FROM pending WHERE step = 'validate'
+    UNION SELECT TRY_CAST(payload ->> 'item' AS BIGINT) FROM outbox
+    WHERE dead_since IS NOT NULL AND finished_at IS NULL AND kind = 'parked' AND lead_no IS NULL"""
+
 
 @dataclass(frozen=True)
 class Books:
@@ -31,12 +36,10 @@ def read_books(db: sql.Db) -> Books:
     """Each figure is counted where that fact is kept, and none is derived from the others."""
     (figures,) = sql.rows(
         db,
-        """WITH parked AS MATERIALIZED (
-            SELECT lead_no, payload FROM outbox
+        f"""WITH parked AS MATERIALIZED (
+            SELECT lead_no FROM outbox
             WHERE dead_since IS NOT NULL AND finished_at IS NULL AND kind = 'parked'),
-        unvalidated AS (
-            SELECT item FROM pending WHERE step = 'validate'
-            UNION SELECT (payload ->> 'item')::BIGINT FROM parked WHERE lead_no IS NULL),
+        unvalidated AS ({UNVALIDATED}),
         appends AS (
             SELECT count(*) FILTER (state = 'done') AS done,
                 count(*) FILTER (finished_at IS NULL AND dead_since IS NOT NULL) AS dead,

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from lead_pipeline.alerts import channels
+from lead_pipeline.alerts.advice import advice_for
 from lead_pipeline.alerts.quiet import silence_libraries
 from lead_pipeline.enrichment import providers
 from lead_pipeline.enrichment.companies_file import load_companies
@@ -18,6 +19,7 @@ from lead_pipeline.routing import crm
 from lead_pipeline.runtime import Runtime, open_runtime
 from lead_pipeline.scoring.loading import rules_problem
 from lead_pipeline.sheet.checkup import Checkup, check_sheet
+from lead_pipeline.store import sql
 
 _MOST_NAMED = 10
 
@@ -59,6 +61,14 @@ def _folder(rt: Runtime) -> Checkup:
 
 def _company_facts(rt: Runtime) -> Checkup:
     found = Checkup(providers.setup_problems(rt))
+    with rt.transaction() as db:
+        paused = sql.tally(db, "SELECT service, pause_reason FROM services WHERE paused_since IS NOT NULL")
+    for service, reason in paused.items():
+        if service.startswith("provider"):
+            advice = advice_for(reason, rt.settings) or "Check that it is up and can be reached from this machine."
+            found.problems.append(f"{service} is paused ({reason}). {advice} Then run `lead-pipeline replay --all`.")
+    if any(provider.kind != "file" for provider in rt.settings.providers):
+        found.notes.append("No provider was called, because a call may cost a credit.")
     if unreadable := load_companies(rt, read_table).unreadable:
         found.problems.append(
             f"companies.csv has cells that are left out. Correct {', '.join(unreadable[:_MOST_NAMED])}."
@@ -77,9 +87,7 @@ def _certificate(rt: Runtime) -> Checkup:
 def _alerts(rt: Runtime, *, send_test: bool) -> Checkup:
     alerts, found = rt.settings.alerts, Checkup()
     if not alerts.urls:
-        found.notes.append(
-            f"They go only to {rt.folder / channels.LOG}. To be told, set owner and urls under [alerts]."
-        )
+        found.notes.append(f"They go only to {rt.folder / channels.LOG}. To be told, add urls under [alerts].")
     for number, url in enumerate(alerts.urls, start=1):
         # The rest of a URL may be a credential.
         name = url if url.startswith("env:") else f"URL {number} under [alerts]"

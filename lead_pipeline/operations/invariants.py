@@ -7,7 +7,7 @@ from lead_pipeline.store import sql
 # An inclusive range of submission or lead numbers; None is the whole store.
 Span = tuple[int, int] | None
 
-_NUMBERS_AT_ONCE = 1_000_000
+_NUMBERS_AT_ONCE = 250_000
 
 
 def scores_that_do_not_add_up(rt: Runtime, span: Span) -> list[str]:

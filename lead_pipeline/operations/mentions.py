@@ -10,7 +10,8 @@ _PAGE = 100_000
 
 def whole_address(address: str) -> str:
     """An SQL pattern for the address that doesn't match inside a longer one."""
-    return sql.text(rf"(?i)(^|[^\pL\pN._+-]){re.escape(address)}($|[^\pL\pN.-]|\.$|\.[^\pL\pN])")
+    before = r"^|[^\pL\pN._+&'’-]|(?:^|[^\pL\pN])['’]"  # a quotation mark, but not the one in o'neil@
+    return sql.text(rf"(?i)({before}){re.escape(address)}($|[^\pL\pN.-]|\.$|\.[^\pL\pN])")
 
 
 def submissions_mentioning(rt: Runtime, address: str, first: int, last: int) -> list[int]:

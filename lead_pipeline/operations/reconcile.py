@@ -8,6 +8,8 @@ from lead_pipeline.outbox.faults import Fault
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.inspection import inspect_sheet
 
+DELETED = "Appended, but no longer in"
+
 
 @dataclass(frozen=True)
 class Reconciliation:
@@ -27,10 +29,10 @@ def reconcile(rt: Runtime) -> Reconciliation:
     try:
         sheet = inspect_sheet(rt)
         offenders |= {
-            f"Appended, but no longer in {sheet.location}": sheet.missing,
+            f"{DELETED} {sheet.location}": sheet.missing,
             f"In {sheet.location} more than once": sheet.doubled,
             f"In {sheet.location}, but its lead_id cell is empty": sheet.lost_id,
         }
     except Fault as fault:
-        problems[f"The sheet can't be read ({fault.code})."] = []
+        problems[f"The sheet can't be read ({fault.code}), so it was not checked. Run `lead-pipeline doctor`."] = []
     return Reconciliation(books, problems | {problem: ids for problem, ids in offenders.items() if ids})

@@ -43,7 +43,12 @@ def read_status(rt: Runtime) -> Status:
     if problem := rules_problem(rt.folder):
         concerns.append(Concern(problem, "Fix it. Until then the last good rules stay in force."))
     for path in stray_files(rt.folder, rt.settings):
-        concerns.append(Concern(f"No intake takes {path}.", "Put the file itself in the inbox or an intake's folder."))
+        concerns.append(
+            Concern(
+                f"No intake takes {path}.",
+                "It must be a readable file, not a link, in the inbox or an intake's folder.",
+            )
+        )
     for (intake, cause), count in refusals_since(rt.folder, rt.clock.now().date() - timedelta(days=1)).items():
         concerns.append(
             Concern(
@@ -69,12 +74,13 @@ def _outbox_concerns(db: sql.Db, rt: Runtime) -> list[Concern]:
             count(*) AS count, min(item_id) AS id, min(due_at) AS due
         FROM outbox WHERE dead_since IS NOT NULL AND finished_at IS NULL GROUP BY ALL ORDER BY id""",
     ):
-        when = "No retries are left" if group["escalated"] else "It will be retried"
+        when = "No retries are left" if group["escalated"] else "The next retry is"
         if group["due"]:
             when += f" at {group['due']:%H:%M} UTC"
         concerns.append(
             Concern(
-                f"Dead letters: {group['count']:,} {group['kind']} ({group['error']}), starting with id {group['id']}.",
+                f"Dead letters: {group['count']:,} of kind {group['kind']} ({group['error']}), "
+ f"starting with id {group['id']}.",
                 f"{fix(group['error'])}{when}. Once the cause is fixed, run `lead-pipeline replay --all`.",
             )
         )
@@ -103,7 +109,7 @@ def _lead_concerns(db: sql.Db) -> list[Concern]:
         Concern(
             f"Waiting for approval: {len(unanswered):,}, "
             f"the oldest since {unanswered[0]['changed_at']:%Y-%m-%d %H:%M} UTC.",
-            f"`lead-pipeline approve {oldest}`, or `reject`.",
+            f"`lead-pipeline approve {oldest}`, or `reject`. The desk's Queues page shows them all.",
         )
     ]
 

@@ -4,16 +4,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from lead_pipeline.errors import PipelineError
 from lead_pipeline.leads.emails import normalise_email
 from lead_pipeline.leads.identity import LEAD_ID, lead_id_for
 from lead_pipeline.leads.phones import normalise_phone
 from lead_pipeline.leads.validation import explain
+from lead_pipeline.operations.books import UNVALIDATED
 from lead_pipeline.operations.mentions import submissions_mentioning
+from lead_pipeline.routing.opt_outs import leads_with_phones
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 from lead_pipeline.store.lead_view import leads_where
 
 _ARRIVALS = {"QUALIFIED": "became a lead", "DUPLICATE": "a duplicate", None: "waiting to be validated"}
+_SENDS = {"append": "row in Leads", "update": "row in Updates", "lookup": "company lookup", "crm_write": "CRM write"}
 _TOLD_BY_ARRIVALS = ("lead_created", "duplicate", "rejected")
 
 
@@ -38,8 +42,17 @@ def lead_id_of(who: str, region: str | None) -> str | None:
     return key and lead_id_for(key)
 
 
+def leads_sharing_phone(rt: Runtime, who: str) -> list[str]:
+    e164 = normalise_phone(who.strip(), rt.settings.default_region)[1]
+    return leads_with_phones(rt, [e164]) if e164 else []
+
+
 def trace(rt: Runtime, who: str) -> Trace:
     lead_id = lead_id_of(who, rt.settings.default_region)
+    if (sharing := leads_sharing_phone(rt, who)) and lead_id not in sharing:
+        if len(sharing) > 1:
+            raise PipelineError(f"Several leads have that number. Name one of: {', '.join(sharing[:20])}.")
+        (lead_id,) = sharing
     unvalidated = _unvalidated(rt, who) if "@" in who else []
     with rt.transaction() as db:
         lead_no = sql.one(db, f"SELECT lead_no FROM people WHERE lead_id = {sql.text(lead_id)}")
@@ -51,13 +64,11 @@ def trace(rt: Runtime, who: str) -> Trace:
 def _unvalidated(rt: Runtime, address: str) -> list[int]:
     """Submissions that have no lead id yet, and hold this address."""
     with rt.transaction() as db:
-        first, last = db.execute("SELECT min(item), max(item) FROM pending WHERE step = 'validate'").fetchall()[0]
+        first, last = db.execute(f"SELECT min(item), max(item) FROM ({UNVALIDATED})").fetchall()[0]
     if not (found := submissions_mentioning(rt, address.strip(), first or 1, last or 0)):
         return []
     with rt.transaction() as db:
-        return sql.column(
-            db, f"SELECT item FROM pending WHERE step = 'validate' AND {sql.among(db, found).format('item')}"
-        )
+        return sql.column(db, f"SELECT item FROM ({UNVALIDATED}) WHERE {sql.among(db, found).format('item')}")
 
 
 def _arrivals(db: sql.Db, who: str, lead_id: str | None, lead_no: int | None, unvalidated: list[int]) -> list[Moment]:
@@ -95,7 +106,7 @@ def _sends(db: sql.Db, lead_no: int | None) -> list[Moment]:
         FROM outbox WHERE kind = 'lookup' AND key = (SELECT domain FROM people WHERE lead_no = {lead_no or 0})
         ORDER BY item_id""",
     ):
-        what = f"{item['kind'].replace('_', ' ')} to {item['service']}: {item['result'] or item['state']}"
+        what = f"{_SENDS.get(item['kind']) or item['kind'].replace('_', ' ')}: {item['result'] or item['state']}"
         if item["tries"]:
             what += f" (failed tries: {item['tries']}, {item['error']})"
         if item["due_at"]:

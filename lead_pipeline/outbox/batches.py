@@ -61,15 +61,18 @@ class Worked:
             self.last = max(items[-1], self.last or items[-1])
 
 
-def work_through(rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]]) -> Worked:
+def work_through(
+    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], size: int = BATCH_ROWS
+) -> Worked:
     """Hand this lane's pending items to `handle` in batches. It commits with `Batch.finishing`, and gives counts."""
-    worked = Worked()
+    worked, after = Worked(), 0
     while True:
         with rt.transaction() as db:
-            items = pending.next_items(db, step, rt.lane, BATCH_ROWS)
+            items = pending.next_items(db, step, rt.lane, size, after) or pending.next_items(db, step, rt.lane, size)
         if not items:
             return worked
         _handle_or_halve(Batch(rt, step, items), handle, worked)
+        after = items[-1]
         rt.progress(_ACTIVITIES[step], len(items))
 
 

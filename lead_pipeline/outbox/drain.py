@@ -41,7 +41,7 @@ def drain(rt: Runtime, sender: Sender) -> Counter[str]:
                 finish_sent_before(db, rt, sender)
                 standing = services.standing(db, rt, sender.service)
                 size = {"open": sender.batch_size, "probe": 1, "closed": 0}[standing]
-                items = claim(db, rt, sender.service, size)
+                items = claim(db, rt, sender.service, size, is_probe=standing == "probe")
                 wait = None if items or not size else _seconds_to_next_try(db, rt, sender.service)
             if items:
                 outcomes = _attempt(rt, sender, items, [])
@@ -58,7 +58,7 @@ def _release_orphans(db: sql.Db, sender: Sender) -> None:
     """We hold the destination's lock, so whoever marked an item as being sent has died."""
     db.execute(
         """UPDATE outbox SET state = 'unconfirmed', due_at = tried_at + to_seconds(?::DOUBLE)
-        WHERE due_at IS NOT NULL AND state = 'sending' AND service = ?""",
+        WHERE due_at IS NOT NULL AND tried_at IS NOT NULL AND state = 'sending' AND service = ?""",
         [sender.late_commit_seconds, sender.service],
     )
 

@@ -60,18 +60,23 @@ def enqueue_one(
     return bool(enqueue(db, rt, kind, "FROM single", due_at=due_at))
 
 
-def claim(db: sql.Db, rt: Runtime, service: str, limit: int) -> list[Item]:
-    """Record the intent to send what is due in this lane. Items that were already tried go first."""
+def claim(db: sql.Db, rt: Runtime, service: str, limit: int, *, is_probe: bool = False) -> list[Item]:
+    """Record the intent to send what is due in this lane: retries first, then new items, then dead letters.
+
+    A probe takes whichever has waited longest, so that one bad item can't keep a service paused.
+    """
     now = rt.clock.now()
-    due = db.execute(
-        f"""SELECT item_id FROM outbox
-        WHERE due_at <= ? AND service = ? AND lane = ? AND state != 'sending'
-        ORDER BY state = 'dead', tries DESC, due_at, item_id LIMIT {limit:d}""",
-        [now, service, rt.lane],
-    ).fetchall()
+    # New items are left in the table's order, because sorting millions for each batch would take ever longer.
+    new, tried = "tried_at IS NULL AND state != 'dead'", "tried_at IS NOT NULL AND state NOT IN ('sending', 'dead')"
+    groups = [f"{tried} ORDER BY tries DESC, due_at, item_id", new, "state = 'dead' ORDER BY due_at, item_id"]
+    due: list[int] = []
+    for group in [new, "state != 'sending' ORDER BY tried_at, item_id"] if is_probe else groups:
+        if len(due) < limit:
+            query = f"SELECT item_id FROM outbox WHERE due_at <= ? AND service = ? AND lane = ? AND {group}"
+            due += sql.column(db, f"{query} LIMIT {limit - len(due):d}", now, service, rt.lane)
     if not due:
         return []
-    claimed = sql.among(db, [item_id for (item_id,) in due]).format("item_id")
+    claimed = sql.among(db, due).format("item_id")
     db.execute(f"UPDATE outbox SET state = 'sending', tried_at = ? WHERE {claimed}", [now])
     items = db.execute(f"SELECT {', '.join(Item._fields)} FROM outbox WHERE {claimed} ORDER BY item_id")
     return list(map(Item._make, items.fetchall()))

@@ -14,12 +14,10 @@ from lead_pipeline.sheet import in_flight
 from lead_pipeline.sheet.courier import WRITTEN, Courier
 from lead_pipeline.sheet.moving import has_moved
 from lead_pipeline.sheet.queueing import SERVICE
-from lead_pipeline.sheet.results import APPENDED
 from lead_pipeline.sheet.survey import surveyed
 from lead_pipeline.sheet.tabs import Tabs, holding_the_sheet, open_tabs
 from lead_pipeline.store import sql
 
-__all__ = ["APPENDED", "Delivered", "deliver_rows"]
 
 
 @dataclass

@@ -90,7 +90,7 @@ def _attach_draft(db: sql.Db, folder: DataFolder) -> Path:
 def _create(folder: DataFolder) -> None:
     if any((folder / "backups").glob("[!.]*")):
         raise StoreError(
-            f"{folder.store} is missing, but {folder / 'backups'} holds backups. Run `lead-pipeline restore FILE`, "
+            f"{folder.store} is missing, but {folder / 'backups'} holds backups. Either {folder.restore_advice()}, "
             "or move the backups away to start afresh."
         )
     with _engine(folder).cursor() as db:
@@ -130,7 +130,7 @@ def _open_file(engine: sql.Db, folder: DataFolder, options: str) -> None:
         except duckdb.Error as error:
             if "lock" not in str(error).lower().replace("block", ""):
                 raise StoreError(
-                    f"{folder.store} can't be opened ({error}). If it is damaged, run `lead-pipeline restore FILE`."
+                    f"{folder.store} can't be opened ({error}). If it is damaged, {folder.restore_advice()}."
                 ) from None
             if time.monotonic() > give_up:
                 raise StoreError(

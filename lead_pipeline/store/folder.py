@@ -27,6 +27,11 @@ class DataFolder:
         return self / "leads.duckdb"
 
     @property
+    def store_files(self) -> list[Path]:
+        """The store, and any write-ahead log that a kill left beside it."""
+        return [path for path in (self.store, self / f"{self.store.name}.wal") if path.exists()]
+
+    @property
     def settings(self) -> Path:
         return self / "settings.toml"
 
@@ -82,6 +87,15 @@ class DataFolder:
                 folder.mkdir(exist_ok=True)
         except OSError as error:
             raise StoreError(f"The data folder {self.root} can't be set up: {error.strerror}.") from None
+
+    def is_untouched(self, path: Path) -> bool:
+        """Whether a file is missing, or is still as `set_up` wrote it."""
+        template = _TEMPLATES / path.relative_to(self.root)
+        return not path.exists() or (template.is_file() and template.read_bytes() == path.read_bytes())
+
+    def restore_advice(self) -> str:
+        newest = max((self / "backups").glob("backup-*.zip"), default="FILE")
+        return f"stop the product and run `lead-pipeline restore {newest}`"
 
     def secret(self, name: str) -> str | None:
         """A secret from the environment, else from <data>/.env."""

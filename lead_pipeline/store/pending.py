@@ -23,9 +23,17 @@ def remove(db: sql.Db, step: Step, lane: Lane, chosen: str) -> None:
     db.execute(f"DELETE FROM pending WHERE step = '{step}' AND lane = '{lane}' AND {chosen.format('item')}")
 
 
-def next_items(db: sql.Db, step: Step, lane: Lane, limit: int) -> list[int]:
-    query = f"SELECT item FROM pending WHERE step = '{step}' AND lane = '{lane}' ORDER BY item LIMIT {limit:d}"
-    return list(dict.fromkeys(db.sql(query).to_arrow_table()["item"].to_pylist()))
+def next_items(db: sql.Db, step: Step, lane: Lane, limit: int, after: int = 0) -> list[int]:
+    """The lowest items above `after`. Looking nearby first spares a long queue from being sorted for each batch."""
+    for near in (f"item <= {after + 2 * limit:d}", "true"):
+        items = sql.column(
+            db,
+            f"""SELECT item FROM pending WHERE step = '{step}' AND lane = '{lane}' AND item > {after:d} AND {near}
+            ORDER BY item LIMIT {limit:d}""",
+        )
+        if len(items) == limit:
+            break
+    return list(dict.fromkeys(items))
 
 
 def add_days(db: sql.Db, step: Step, lane: Lane, first_day: str, last_day: str) -> int:

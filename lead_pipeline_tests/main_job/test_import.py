@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -97,15 +98,15 @@ def test_rejected_rows_can_be_corrected_and_dropped_back_in(pipeline):
     text = "Name;Email;Company;Phone;Stand\nZoë;zoe@acme.example;;+49 30 23125001;=A1\nOk;ok@acme.example;Acme;;B\n"
     (report,) = pipeline.run(pipeline.file(text)).files
 
-    with open(report.report_file, encoding="utf-8-sig", newline="") as file:  # noqa: PTH123
+    with Path(report.report_file).open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [
             ["Name", "Email", "Company", "Phone", "Stand", "rejected_row", "rejected_reason"],
             ["Zoë", "zoe@acme.example", "", "'+49 30 23125001", "'=A1", "2", "company_missing"],
         ]
     corrected = (pipeline.data / report.report_file).read_text().replace('""', "Acme", 1)
-    assert counts(pipeline.run(pipeline.file(corrected, "corrected.csv"))) == (1, 1, 0, 0)
+    assert counts(pipeline.run(pipeline.file(corrected, Path(report.report_file).name))) == (1, 1, 0, 0)
     lead = pipeline.lead("zoe@acme.example")
-    assert (lead["phone"], lead["extra"]) == ("+493023125001", {"stand": "=A1"})
+    assert (lead["phone"], lead["extra"], lead["source"]) == ("+493023125001", {"stand": "=A1"}, "leads.csv")
 
 
 def test_a_saved_intake_takes_a_list_of_phone_numbers(pipeline):
@@ -123,7 +124,7 @@ def test_a_saved_intake_takes_a_list_of_phone_numbers(pipeline):
 
 def test_an_opt_out_in_any_column_disqualifies_and_no_import_clears_it(pipeline):
     header = "Email,Company,Unsubscribed,Do not contact\n"
-    pipeline.run(pipeline.file(header + "ana@acme.example,Acme,false,TRUE\nbo@acme.example,Acme,no,\n"))
+    pipeline.run(pipeline.file(header + "ana@acme.example,Acme,false,TRUE\nbo@acme.example,Acme,ONWAAR,N/A\n"))
     pipeline.run(pipeline.file(header + "ana@acme.example,Acme,false,false\n"))
 
     assert pipeline.column("SELECT disqualified FROM leads ORDER BY email") == ["On the do-not-contact list", None]

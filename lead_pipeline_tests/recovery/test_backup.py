@@ -9,6 +9,7 @@ from lead_pipeline.intake.imports import take_files
 from lead_pipeline.operations.recovery import restore as restoring
 from lead_pipeline.operations.recovery.backup import take_backup
 from lead_pipeline.operations.recovery.restore import restore
+from lead_pipeline.operations.removal.erasure import erase
 from lead_pipeline.store.locks import BULK
 from lead_pipeline_tests.pipeline import SAMPLES, Pipeline
 
@@ -39,7 +40,7 @@ def test_a_backup_alone_restores_into_an_empty_folder(pipeline, tmp_path_factory
     pipeline.run(SAMPLES / "clean.csv")
     elsewhere = Pipeline(tmp_path_factory.mktemp("elsewhere"))
     folder = elsewhere.rt.folder
-    shutil.rmtree(elsewhere.data)
+    folder.store.unlink()  # the templates stay, as they do when any command was tried first
     restore(folder, take_backup(pipeline.rt), pipeline.clock)
 
     assert (elsewhere.rows(LEADS), elsewhere.sheet()) == (pipeline.rows(LEADS), pipeline.sheet())
@@ -60,16 +61,18 @@ def test_a_damaged_backup_is_refused_and_changes_nothing(pipeline, damage):
     assert (pipeline.data / "leads.duckdb").read_bytes() == before
 
 
-def test_a_backup_from_the_middle_of_an_import_restores(pipeline):
+def test_a_backup_from_the_middle_of_an_import_restores_also_after_an_erasure(pipeline):
+    pipeline.run(pipeline.many_leads(1))
     backups = []
     rt = replace(pipeline.rt, lane=BULK, progress=lambda *_: backups.append(take_backup(pipeline.rt)))
     queue_copy(rt, pipeline.many_leads(20_000), "files")
     take_files(rt)
     pipeline.run()
+    erase(pipeline.rt, "person0@firm0.example")
     restore(rt.folder, backups[0], pipeline.clock)
     pipeline.run()
 
-    assert pipeline.column("SELECT count(*) FROM submissions") == [20_000] == [len(pipeline.sheet())]
+    assert pipeline.column("SELECT count(*) FROM submissions") == [19_999] == [len(pipeline.sheet()) - 1]
     pipeline.assert_reconciles()
 
 
@@ -103,4 +106,19 @@ def test_the_nightly_job_keeps_the_newest_backups_in_both_places_and_alerts_when
     shutil.rmtree(second)
     pipeline.clock.advance(days=1)
     assert not pipeline.job("nightly").success
+    assert len(list((pipeline.data / "backups").iterdir())) == 2
     assert "nightly backup failed" in (pipeline.data / "alerts.log").read_text()
+
+
+def test_a_file_that_todays_settings_refuse_stops_the_restore_and_is_kept(pipeline):
+    folder, backup = pipeline.rt.folder, take_backup(pipeline.rt)
+    pipeline.configure(fair := "[intakes.fair]")
+    pipeline.run(pipeline.many_leads(2), intake="fair")
+    pipeline.configure("")
+    folder.store.rename(broken := pipeline.data / "leads.duckdb.broken")
+    with pytest.raises(PipelineError, match="refused under today's settings"):
+        restore(folder, backup, pipeline.clock)
+
+    pipeline.configure(fair)
+    restore(folder, backup, pipeline.clock)
+    assert len(pipeline.rows("FROM leads")) == 2 and broken.exists()

@@ -6,13 +6,17 @@ import pytest
 import xlsxwriter
 
 from lead_pipeline.errors import PipelineError
+from lead_pipeline.intake.file_queue import queue_copy
+from lead_pipeline.intake.imports import take_files
 from lead_pipeline.leads.identity import lead_id_for
 from lead_pipeline.operations.recovery.backup import take_backup
 from lead_pipeline.operations.recovery.restore import restore
 from lead_pipeline.operations.removal.erasure import erase
 from lead_pipeline.operations.removal.retention import expire
 from lead_pipeline.operations.removal.withdrawal import find_import, withdraw
+from lead_pipeline.operations.trace import trace
 from lead_pipeline.store.locks import BULK
+from lead_pipeline_tests.routing.office import post
 
 ANA = "ana.quillfeather@acme.example"
 
@@ -141,4 +145,40 @@ def test_idle_leads_expire_and_may_arrive_again_but_an_opt_out_never_expires(pip
     assert pipeline.run(pipeline.file(header + f"{ANA},Acme,\n")).total("inserted") == 1
     assert pipeline.lead(ANA)["disqualified"] == "On the do-not-contact list"
     assert len(pipeline.sheet()) == 2
+    pipeline.assert_reconciles()
+
+
+def test_erase_takes_their_unreadable_and_unvalidated_rows_and_nobody_elses(pipeline):
+    pipeline.run(
+        pipeline.file(
+            "Name,Email,Company,Phone\nPat,o'neil@acme.example,Acme,+14155550100\n"
+ "Secret,Neil <neil@acme.example>,Acme,\n"
+        )
+    )
+    queue_copy(pipeline.rt, pipeline.file("Name,Email,Company\nSecret,neil@acme.example,Acme\n"), "files")
+    pipeline.materialise("raw_leads")
+
+    assert erase(pipeline.rt, "neil@acme.example").submissions == 2
+    pipeline.run()
+    assert pipeline.column("SELECT email FROM leads") == ["o'neil@acme.example"]
+    assert "secret" not in everything_in_the_store(pipeline) and "[erased]" not in everything_in_the_store(pipeline)
+    with pytest.raises(PipelineError, match=lead_id_for("o'neil@acme.example")):
+        erase(pipeline.rt, "+1 415 555 0100")
+    assert trace(pipeline.rt, "+1 415 555 0100").lead["name"] == "Pat"
+
+    withdraw(pipeline.rt.in_lane(BULK), pipeline.column("SELECT import_id FROM submissions")[0])
+    pipeline.run(*pipeline.data.glob("withdrawn/*/*.csv"))
+    assert pipeline.lead("o'neil@acme.example")["phone"] == "+14155550100"
+    pipeline.assert_reconciles()
+
+
+def test_a_row_that_was_read_before_a_post_but_validated_after_it_overwrites_nothing(pipeline):
+    queue_copy(pipeline.rt, pipeline.file(f"Name,Email,Company\nOld List,{ANA},Acme\n"), "files")
+    take_files(pipeline.rt.in_lane(BULK))
+    post(pipeline, ANA, name="Form Name")
+    (*_, third) = pipeline.run(pipeline.file(f"Name,Email,Company\nThird,{ANA},Acme\n")).files
+    withdraw(pipeline.rt.in_lane(BULK), third.import_id)
+    pipeline.run()
+
+    assert (pipeline.lead(ANA)["name"], pipeline.lead(ANA)["company"]) == ("Form Name", "Acme")
     pipeline.assert_reconciles()

@@ -40,15 +40,13 @@ def erase(
     from dataclasses import asdict
 
     from lead_pipeline.operations.removal import erasure
-    from lead_pipeline.store.locks import BULK, LIVE, exclusive, job_lock
 
     rt = runtime(data)
     if not yes:
         complain(f"This removes {who} and keeps them from ever being taken again. It can't be undone. Go on? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise PipelineError("Nothing was changed.")
-    with exclusive(job_lock(rt.folder.locks, BULK)), exclusive(job_lock(rt.folder.locks, LIVE)):
-        done = erasure.erase(rt, who)
+    done = erasure.erase(rt, who)
     if as_json:
         return say_json(asdict(done))
     say(f"Erased {done.lead_id}: {counted(done.submissions, 'submission')} removed. Later ones will not be kept.")

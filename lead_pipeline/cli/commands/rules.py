@@ -47,7 +47,10 @@ def preview(
         return say_json({"rules_version": candidate.version, **preview_as_json(found), "changes": named})
     print_preview(found, named, output)
     saving = "" if file.resolve() == rt.folder.rules else f"save them as {rt.folder.rules} and "
-    return say(f"\nNothing was changed. To apply these rules, {saving}run `lead-pipeline rescore`.")
+    return say(
+        f"\nNothing was changed. To apply these rules, {saving}run `lead-pipeline rescore`.\n"
+ "With a Google sheet or an outside CRM, changed rules also need `lead-pipeline certify`."
+    )
 
 
 @rules.command()

@@ -20,6 +20,7 @@ def run(
     data: Data = None,
 ) -> None:
     """Take files, the inbox and landed requests through to the sheet."""
+    from lead_pipeline.intake.inbox import dropped_files
     from lead_pipeline.routing.conditions import check_conditions
     from lead_pipeline.scoring.loading import rules_problem
 
@@ -32,12 +33,15 @@ def run(
     if problem := rules_problem(rt.folder):
         raise PipelineError(f"{problem} Nothing was taken; fix it and run again.")
     check_conditions(rt.settings)
+    # One that is in the inbox is taken from there, and must not be taken twice.
+    in_inbox = {dropped.path for dropped in dropped_files(rt.folder, rt.settings)}
+    files = [path for path in files or () if path.resolve() not in in_inbox]
     if dry_run:
-        return _dry_run(rt, [(path, intake) for path in files or ()], as_json)
+        return _dry_run(rt, [(path, intake) for path in files], as_json)
 
     from lead_pipeline.cli.pipeline import run_and_report
 
-    return run_and_report(rt, files or (), intake, as_json=as_json)
+    return run_and_report(rt, files, intake, as_json=as_json)
 
 
 @app.command()

@@ -28,6 +28,7 @@ def serve(
     rt = _without_the_store(data)
 
     def announce(bound_port: int) -> None:
+        (rt.folder.locks / "receiver-port").write_text(str(bound_port))
         if advice := region_advice(rt.settings):
             complain(advice)
         address = f"http://{f'[{host}]' if ':' in host else host}:{bound_port}"
@@ -39,12 +40,16 @@ def serve(
 
 
 @app.command()
-def hooks(port: Port = 8000, data: Data = None) -> None:
+def hooks(
+    port: Annotated[int | None, typer.Option(help="Default: the receiver's last.")] = None, data: Data = None
+) -> None:
     """List the address to give each form, with its token or the name of its secret."""
     from lead_pipeline.intake.forms.signatures import VERIFIERS
     from lead_pipeline.receiver.hooks import HOOK_TOKEN, load_hooks, region_advice, secret_name
 
     rt = _without_the_store(data)
+    last_port = rt.folder.locks / "receiver-port"
+    port = port or int(last_port.read_text() if last_port.exists() else 8000)
     base = (rt.settings.public_url or f"http://127.0.0.1:{port}").rstrip("/")
     for name, hook in load_hooks(rt).items():
         say(f"{name} ({hook.intake.kind})\n  {base}{hook.address}")

@@ -42,10 +42,9 @@ def take_backup(rt: Runtime) -> Path:
             verify_store(Path(staging) / STORE)
             path = backups / f"backup-{taken_at:{NAME_TIME}-%f}.zip"
             _pack(Path(staging), path)
-        places = _places(rt)
-        for second in places[1:]:
-            _copy_to(second, path)
-        for place in places:
+        for place in _places(rt):
+            if place != backups:
+                _copy_to(place, path)
             for old in sorted(place.glob("backup-*.zip"))[: -rt.settings.operations.backups_kept]:
                 old.unlink()
     with rt.transaction() as db:
@@ -87,7 +86,7 @@ def _stage(rt: Runtime, staging: Path) -> datetime:
     with rt.transaction() as db:  # opening and closing it folds in any write-ahead log that a kill left
         reading = sql.column(db, "SELECT import_id FROM imports WHERE state = 'reading'")
     with fair(folder.locks, "store", rt.lane):
-        for path in folder.root.glob(f"{STORE}*"):
+        for path in folder.store_files:
             shutil.copyfile(path, staging / path.name)
         taken_at = rt.clock.now()
         manifest = {"taken_at": taken_at.isoformat(), "journal_bytes": journal.size(folder)}

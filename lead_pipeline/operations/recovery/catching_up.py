@@ -9,13 +9,14 @@ from typing import Any
 import pyarrow as pa
 
 from lead_pipeline.enrichment.step import enrich_pending
+from lead_pipeline.errors import FileRefused, PipelineError
 from lead_pipeline.intake.file_queue import KeptFile, kept_files
 from lead_pipeline.intake.files import read_table
-from lead_pipeline.intake.imports import of_import, take_file
+from lead_pipeline.intake.imports import of_import, read_into_store, take_file
 from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.validating import validate_pending
 from lead_pipeline.operations import certification, desk_journal
-from lead_pipeline.operations.removal.erasure import remove_person
+from lead_pipeline.operations.removal.erasure import address_of, remove_mentions, remove_person
 from lead_pipeline.operations.removal.returning import ERASED, drop_returning_people
 from lead_pipeline.operations.removal.withdrawal import WITHDRAWN, withdraw
 from lead_pipeline.outbox.drain import finish_sent_before
@@ -39,13 +40,14 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
     entries = list(journal.read(rt.folder, journal_bytes_in_backup))
     with rt.transaction() as db:
         db.execute("UPDATE sheet_tabs SET revision = NULL")
+        erased = {e["lead_id"]: address_of(db, e["lead_id"]) for e in entries if e["event"] == ERASED}
         for entry in entries:
             if entry["event"] in decisions.EARLY_JOURNAL_EVENTS:
                 decisions.replay_entry(db, rt, entry)
             elif entry["event"] in certification.JOURNAL_EVENTS:  # only the latest says what may be sent now
                 certification.replay_entry(db, rt, entry)
     # First, so that no replayed input brings them back even for a moment.
-    for lead_id in (erased := [entry["lead_id"] for entry in entries if entry["event"] == ERASED]):
+    for lead_id in erased:
         remove_person(rt, lead_id)
     events = sorted(_events(rt, entries), key=lambda event: event[0])
     _work(rt)
@@ -54,8 +56,10 @@ def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
             _work(rt)
         replay()
     _work(rt)
-    if erased:
-        compact_store(rt.folder)
+    for lead_id, address in erased.items():
+        if address:
+            remove_mentions(rt, lead_id, address)
+    compact_store(rt.folder)
 
 
 def _events(rt: Runtime, entries: list[Entry]) -> Iterator[tuple[datetime, Callable[[], None]]]:
@@ -83,10 +87,8 @@ def _replay_sends(rt: Runtime, sends: list[Entry]) -> None:
 def _files_to_take_again(rt: Runtime) -> list[KeptFile]:
     with rt.transaction() as db:
         states = sql.tally(db, "SELECT import_id, state FROM imports")
-    for file in kept_files(rt.folder.archive):
-        if states.get(file.import_id, "reading") == "reading":
-            file.place.rename(rt.folder.queue / file.import_id)
-    queued = kept_files(rt.folder.queue)
+    archived = [file for file in kept_files(rt.folder.archive) if states.get(file.import_id, "reading") == "reading"]
+    queued = [*archived, *kept_files(rt.folder.queue)]
     with rt.transaction() as db:
         # Half read when the backup was taken, and refused or withdrawn since.
         for import_id in {id_ for id_, state in states.items() if state == "reading"} - {f.import_id for f in queued}:
@@ -108,7 +110,13 @@ def _work(rt: Runtime) -> None:
 
 
 def _take(rt: Runtime, file: KeptFile) -> None:
-    take_file(rt.in_lane(BULK), file)
+    try:
+        (read_into_store if file.place.parent == rt.folder.archive else take_file)(rt.in_lane(BULK), file)
+    except FileRefused as refusal:
+        raise PipelineError(
+            f"{file.path} was taken before, but is refused under today's settings. {refusal} "
+            "Put its intake back in settings.toml as it was, and restore again. Nothing is lost."
+        ) from None
     _work(rt)
 
 

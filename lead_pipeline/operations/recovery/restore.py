@@ -67,21 +67,21 @@ def _keep_current_store(folder: DataFolder, clock: Clock) -> Path | None:
         return None
     copy = folder / "backups" / f"before-restore-{clock.now():{NAME_TIME}-%f}.duckdb"
     copy.parent.mkdir(exist_ok=True)
-    for path in folder.root.glob(f"{STORE}*"):
+    for path in folder.store_files:
         sync(shutil.copyfile(path, copy.with_name(copy.name + path.name.removeprefix(STORE))))
     return copy
 
 
 def _put_in_place(folder: DataFolder, staging: Path) -> None:
-    """The store is replaced. Any other file that is still here is newer than the backup's, and stays."""
-    for path in folder.root.glob(f"{STORE}*"):
+    """The store is replaced. Any other file of the user's is newer than the backup's, and stays."""
+    for path in folder.store_files:
         path.unlink()
     (staging / MANIFEST).unlink()
     for place in staging.glob("queue/*"):
         if any((folder / parent / place.name).exists() for parent in ("queue", "archive", "withdrawn", "refused")):
             shutil.rmtree(place)
     for path in sorted(staging.rglob("*")):
-        if path.is_file() and not (target := folder.root / path.relative_to(staging)).exists():
+        if path.is_file() and folder.is_untouched(target := folder.root / path.relative_to(staging)):
             target.parent.mkdir(parents=True, exist_ok=True)
             sync(path)
             path.rename(target)

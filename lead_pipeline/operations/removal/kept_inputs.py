@@ -3,16 +3,19 @@
 import json
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import pyarrow.compute as pc
 
 from lead_pipeline.intake.file_queue import ROWS_FILE, kept_file
 from lead_pipeline.intake.imports import of_import
 from lead_pipeline.intake.landed import remove_requests
+from lead_pipeline.routing import kinds
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.disk import replacing
+from lead_pipeline.store.locks import fair
 
 
 def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequence[int] = ()) -> None:
@@ -23,7 +26,6 @@ def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequen
         remove_requests(db, rt.folder, requests)
         lead_ids = sql.column(db, f"SELECT lead_id FROM people WHERE {sql.among(db, numbers).format('lead_no')}")
         lead_ids += sql.column(db, f"SELECT lead_id FROM answers WHERE lead_id NOT NULL AND {removed}")
-        _drop_messages(rt, {*requests, *lead_ids})
         touched = sql.among(db, [*numbers, *rewrite_also], "touched").format("submission_no")
         imports = sql.column(db, f"SELECT DISTINCT import_id FROM submissions WHERE import_id NOT NULL AND {touched}")
         # Their files of rejected rows are written again.
@@ -33,6 +35,7 @@ def remove_from_inputs(rt: Runtime, numbers: Sequence[int], rewrite_also: Sequen
             [imports],
         ).fetchall():
             (rt.folder / report).unlink(missing_ok=True)
+    _drop_messages(rt, {*requests, *lead_ids})
     for import_id in imports:
         _rewrite(rt, import_id, numbers)
 
@@ -49,8 +52,11 @@ def _drop_messages(rt: Runtime, ids: set[str]) -> None:
         return ids.isdisjoint([message.get("key"), message.get("lead_id"), *message.get("lead_ids", ())])
 
     if (path := rt.folder / LOG).exists():
-        with path.open("rb") as old, replacing(path) as new:
-            new.writelines(filter(stays, old))
+        with ExitStack() as senders:
+            for service in (kinds.MESSAGES, kinds.DIGESTS, kinds.ADAPTERS):
+                senders.enter_context(fair(rt.folder.locks, f"send-{service}", rt.lane))
+            with path.open("rb") as old, replacing(path) as new:
+                new.writelines(filter(stays, old))
 
 
 def _rewrite(rt: Runtime, import_id: str, removed: Sequence[int]) -> None:
@@ -60,8 +66,10 @@ def _rewrite(rt: Runtime, import_id: str, removed: Sequence[int]) -> None:
     if not (file := kept_file(rt.folder.archive / import_id)):
         return
     with rt.transaction() as db:
-        (span,) = sql.rows(db, "SELECT first_no, last_no FROM imports WHERE import_id = ?", import_id)
+        (span,) = sql.rows(db, "SELECT first_no, last_no, state FROM imports WHERE import_id = ?", import_id)
         its_rows = of_import(db, import_id)
+    if span["state"] == "reading":  # during a restore: the file has rows that the store has yet to get
+        return
     unwanted = pc.field("submission_no").isin(list(removed) or [0])
     remaining, writer = 0, None
     with replacing(file.place / ROWS_FILE) as out:

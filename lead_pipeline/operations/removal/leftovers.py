@@ -41,4 +41,6 @@ def _stream_holds(stream: IO[bytes], address: str) -> bool:
 
 def _holds(data: bytes, address: str) -> bool:
     data, wanted = data.lower(), address.encode()
-    return wanted in data and bool(re.search(rb"(?<![a-z0-9._+-])" + re.escape(wanted) + rb"(?![a-z0-9-])", data))
+    return wanted in data and bool(
+        re.search(rb"(?<![a-z0-9._+&-])(?<![a-z0-9]')" + re.escape(wanted) + rb"(?![a-z0-9-])", data)
+    )

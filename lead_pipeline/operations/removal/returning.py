@@ -5,6 +5,7 @@ from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 from lead_pipeline.store.database import compact_store
+from lead_pipeline.store.locks import BULK
 
 ERASED = "erased"
 # A larger store waits for the next backup, or a repeated post could keep it busy being rewritten.
@@ -13,9 +14,11 @@ _COMPACTED_AT_ONCE_BYTES = 100_000_000
 
 def drop_returning_people(rt: Runtime) -> int:
     """Remove the submissions that validation recognised as an erased person's."""
+    returned = f"""SELECT submission_no FROM verdicts JOIN answers USING (submission_no)
+        WHERE reason = '{ERASED}' AND channel = '{"file" if rt.lane == BULK else "form"}'"""
     with rt.transaction() as db:
         has_erased = sql.one(db, f"SELECT count(*) FROM former_leads WHERE cause = '{ERASED}'")
-        numbers = sql.column(db, f"SELECT submission_no FROM verdicts WHERE reason = '{ERASED}'") if has_erased else []
+        numbers = sql.column(db, returned) if has_erased else []
     if numbers:
         remove_from_inputs(rt, numbers)
         with rt.transaction() as db:

@@ -37,7 +37,8 @@ def remove_submissions(db: sql.Db, rt: Runtime, numbers: Sequence[int], cause: s
         rebuild_people(db, stay)
         db.execute(
             f"""UPDATE verdicts SET state = 'QUALIFIED' WHERE state = 'DUPLICATE' AND submission_no IN (
-                SELECT min(submission_no) FROM verdicts WHERE {stay.format("lead_no")} GROUP BY lead_no)"""
+                SELECT min(submission_no) FROM verdicts WHERE {stay.format("lead_no")}
+                GROUP BY lead_no HAVING NOT bool_or(state = 'QUALIFIED'))"""
         )
         pending.add(db, Step.ENRICH, rt.lane, f"SELECT lead_no FROM people WHERE {stay.format('lead_no')}")
     if going:

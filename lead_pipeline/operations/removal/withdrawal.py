@@ -2,13 +2,20 @@
 
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lead_pipeline.errors import PipelineError
-from lead_pipeline.intake.imports import of_import
+from lead_pipeline.intake.file_queue import ROWS_FILE
+from lead_pipeline.intake.imports import kept_arrivals, of_import
 from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.runtime import Runtime
+from lead_pipeline.sheet.spreadsheet_csv import BOM, csv_header, csv_rows
 from lead_pipeline.store import audit, journal, sql
 from lead_pipeline.store.database import BATCH_ROWS
+from lead_pipeline.store.disk import replacing
 
 WITHDRAWN = "withdrawn"
 
@@ -70,4 +77,21 @@ def _set_aside(rt: Runtime, import_id: str, report_file: str | None) -> None:
         if place.exists():
             shutil.rmtree(rt.folder / WITHDRAWN / import_id, ignore_errors=True)
             (rt.folder / WITHDRAWN).mkdir(exist_ok=True)
+            _write_out_kept_rows(place)
             place.rename(rt.folder / WITHDRAWN / import_id)
+
+
+def _write_out_kept_rows(place: Path) -> None:
+    """An import that someone was erased from has only its remaining rows, which a person can't open as they are."""
+    if (place / ROWS_FILE).exists():
+        with replacing(place / "remaining-rows.csv") as out:
+            out.write(BOM)
+            last = None
+            for layout, rows in kept_arrivals(place / ROWS_FILE):
+                cells = {str(at): pc.list_element(rows["cells"], at) for at in range(len(layout.headers))}
+                # With the columns of a file of rejected rows, it is read back without the guards against formulas.
+                header = csv_header([*layout.headers, "rejected_row", "rejected_reason"])
+                table = pa.table({**cells, "row": rows["row"], "reason": pa.repeat(WITHDRAWN, len(rows))})
+                out.write((header if header != last else b"") + csv_rows(table))
+                last = header
+        (place / ROWS_FILE).unlink()

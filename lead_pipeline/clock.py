@@ -4,6 +4,10 @@ import time
 from datetime import UTC, datetime
 
 
+def unix_seconds(moment: datetime) -> float:
+    return moment.replace(tzinfo=UTC).timestamp()
+
+
 class Clock:
     def now(self) -> datetime:
         """UTC without a zone, as the store keeps it."""

@@ -1,7 +1,6 @@
 """The desk's routes, and the server that runs them."""
 
 import asyncio
-import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -17,7 +16,6 @@ from lead_pipeline.desk import uploads
 from lead_pipeline.desk.guard import Guard, Page
 from lead_pipeline.desk.pages import imports, leads, queues, rejections, sign_in, today
 from lead_pipeline.desk.visit import Visit
-from lead_pipeline.errors import PipelineError
 from lead_pipeline.operations.browsing.overview import Overviews
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.loading import rules_problem
@@ -60,13 +58,6 @@ def build_app(rt: Runtime) -> Starlette:
     app = Starlette(routes=routes, lifespan=lifespan)
     app.state.overviews = Overviews()
     return app
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise PipelineError(f"The desk can't listen on {host}, port {port}: {error.strerror}.") from None
 
 
 def server_for(app: Starlette) -> uvicorn.Server:

@@ -4,11 +4,11 @@ import secrets
 import threading
 from collections import deque
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from itsdangerous import BadData, URLSafeSerializer
 
-from lead_pipeline.clock import Clock
+from lead_pipeline.clock import Clock, unix_seconds
 from lead_pipeline.errors import PipelineError, SettingsError
 from lead_pipeline.intake.forms.signatures import same_secret
 from lead_pipeline.store.folder import DataFolder
@@ -77,4 +77,4 @@ class Sessions:
         return session if session.until > self._seconds() and session.token not in self._signed_out else None
 
     def _seconds(self) -> float:
-        return self._clock.now().replace(tzinfo=UTC).timestamp()
+        return unix_seconds(self._clock.now())

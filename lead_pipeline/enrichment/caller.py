@@ -11,11 +11,11 @@ import httpx
 from lead_pipeline.enrichment import allowance
 from lead_pipeline.enrichment.facts import Answer
 from lead_pipeline.enrichment.providers import key_of
-from lead_pipeline.enrichment.transport import Transport
 from lead_pipeline.enrichment.vendors import VENDORS
 from lead_pipeline.errors import describe_safely
 from lead_pipeline.outbox.faults import Fault, LastingFault, ServiceUnavailable
 from lead_pipeline.outbox.items import Item
+from lead_pipeline.outbox.transport import Transport
 from lead_pipeline.outbox.unforeseen import is_about_the_machine
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.settings.enrichment import Provider

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from lead_pipeline.clock import Clock
 from lead_pipeline.enrichment.facts import Answer, Facts, at, read_facts
-from lead_pipeline.enrichment.transport import Request, Response
 from lead_pipeline.leads.emails import domain_in
 from lead_pipeline.outbox.faults import Fault, LastingFault, PassingFault, ServiceUnavailable, seconds_until
+from lead_pipeline.outbox.transport import Request, Response
 from lead_pipeline.settings.enrichment import Provider
 
 

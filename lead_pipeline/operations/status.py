@@ -80,7 +80,7 @@ def _outbox_concerns(db: sql.Db, rt: Runtime) -> list[Concern]:
         concerns.append(
             Concern(
                 f"Dead letters: {group['count']:,} of kind {group['kind']} ({group['error']}), "
- f"starting with id {group['id']}.",
+                f"starting with id {group['id']}.",
                 f"{fix(group['error'])}{when}. Once the cause is fixed, run `lead-pipeline replay --all`.",
             )
         )

@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from lead_pipeline.clock import unix_seconds
+
 # The harness marks with it a failure that it caused. It counts only from loopback.
 INDUCED_HEADER = "x-lead-pipeline-induced"
 
@@ -43,7 +45,7 @@ def seconds_until(hint: str, now: datetime) -> float | None:
     with suppress(ValueError):
         if not math.isfinite(number := float(hint)):
             return None
-        return number - now.replace(tzinfo=UTC).timestamp() if number > _EPOCH_SECONDS else number
+        return number - unix_seconds(now) if number > _EPOCH_SECONDS else number
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
             moment = parse(hint)

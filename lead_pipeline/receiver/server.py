@@ -2,12 +2,11 @@
 
 import gc
 import logging
-import socket
 from collections.abc import Callable
 
 import uvicorn
 
-from lead_pipeline.errors import PipelineError
+from lead_pipeline.listening import listen
 from lead_pipeline.receiver.app import ReceiverApp
 from lead_pipeline.receiver.service import Service
 from lead_pipeline.runtime import Runtime
@@ -40,13 +39,3 @@ def server_for(service: Service) -> uvicorn.Server:
             timeout_graceful_shutdown=3,
         )
     )
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except OSError as error:
-        cause = (error.strerror or "").partition(" (while")[0]
-        raise PipelineError(f"Can't listen on {host}, port {port}: {cause}. Choose another --host or --port.") from None

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from itsdangerous import BadData, Signer
 
+from lead_pipeline.clock import unix_seconds
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.runtime import Runtime
 
@@ -34,7 +35,7 @@ def lead_id_in(rt: Runtime, token: str) -> str:
         lead_id, expiry = _signer(rt).unsign(token).decode().split(".")
     except (BadData, ValueError):
         raise BadLink("This link is not valid. Check that all of it was copied.") from None
-    if rt.clock.now().replace(tzinfo=UTC).timestamp() > int(expiry):
+    if unix_seconds(rt.clock.now()) > int(expiry):
         raise ExpiredLink(
             "This link has expired. Use the one in the latest reminder, or ask whoever runs the pipeline."
         )

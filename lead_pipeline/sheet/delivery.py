@@ -19,7 +19,6 @@ from lead_pipeline.sheet.tabs import Tabs, holding_the_sheet, open_tabs
 from lead_pipeline.store import sql
 
 
-
 @dataclass
 class Delivered(Worked):
     # Where this run's rows in Leads begin, if nobody else had changed the tab.

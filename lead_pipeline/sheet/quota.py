@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC
 from typing import TypeVar
 
+from lead_pipeline.clock import unix_seconds
 from lead_pipeline.outbox.faults import ServiceUnavailable
 from lead_pipeline.runtime import Runtime
 
@@ -26,7 +26,7 @@ def pace_read(rt: Runtime) -> None:
     path = rt.folder.locks / "google-reads.json"
 
     def now() -> float:
-        return rt.clock.now().replace(tzinfo=UTC).timestamp()
+        return unix_seconds(rt.clock.now())
 
     recent: list[float] = []
     with suppress(OSError, ValueError):

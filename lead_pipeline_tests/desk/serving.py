@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 import httpx
 
-from lead_pipeline.desk.app import build_app, listen, server_for
+from lead_pipeline.desk.app import build_app, server_for
 from lead_pipeline.desk.sessions import PASSWORD
+from lead_pipeline.listening import listen
 from lead_pipeline_tests.pipeline import wait_until
 
 

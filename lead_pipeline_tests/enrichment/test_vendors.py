@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from lead_pipeline.clock import Clock
 from lead_pipeline.enrichment.allowance import spent_today
 from lead_pipeline.enrichment.facts import Facts
-from lead_pipeline.enrichment.transport import MAX_REPLY_BYTES, Request, Response, Transport
 from lead_pipeline.enrichment.vendors import VENDORS
 from lead_pipeline.errors import PipelineError, SettingsError
 from lead_pipeline.harness.provider import KEY, ProviderStandIn
 from lead_pipeline.harness.server import Reply, StandIn
 from lead_pipeline.outbox.faults import Fault, seconds_until
+from lead_pipeline.outbox.transport import MAX_REPLY_BYTES, Request, Response, Transport
 from lead_pipeline.settings import Settings
 from lead_pipeline.settings.enrichment import Provider
 from lead_pipeline.settings.toml_file import parse_toml

@@ -2,11 +2,11 @@ import pytest
 
 from lead_pipeline.alerts import sending
 from lead_pipeline.enrichment import vendors
-from lead_pipeline.enrichment.transport import Transport
 from lead_pipeline.harness.drills import DRILLS, run_drill
 from lead_pipeline.operations.recovery import catching_up
 from lead_pipeline.outbox import policy
 from lead_pipeline.outbox.faults import LastingFault
+from lead_pipeline.outbox.transport import Transport
 from lead_pipeline.sheet import courier, tabs
 from lead_pipeline.sheet.presence import Presence
 

@@ -9,8 +9,9 @@ import orjson
 
 from lead_pipeline.intake.landed import take_requests
 from lead_pipeline.intake.validating import validate_pending
+from lead_pipeline.listening import listen
 from lead_pipeline.receiver.hooks import HOOK_TOKEN
-from lead_pipeline.receiver.server import listen, server_for
+from lead_pipeline.receiver.server import server_for
 from lead_pipeline.receiver.service import Service
 from lead_pipeline_tests.pipeline import free_port, wait_until
 

@@ -49,11 +49,14 @@ def test_every_lead_and_decision_comes_back_and_nothing_is_sent_twice(pipeline):
             "REJECTED",
             "FOLLOW_UP_SCHEDULED",
         }
+        follow_ups = pipeline.column(due := "SELECT due_at FROM outbox WHERE kind = 'follow_up' AND due_at NOT NULL")
+        pipeline.clock.advance(hours=1)
         folder.store.unlink()
         restore(folder, backup, pipeline.clock)
         assert pipeline.run().outcome == "COMPLETED"
 
         assert the_world() == before
+        assert pipeline.column(due) == follow_ups != []
         pipeline.assert_reconciles()
 
 

@@ -152,7 +152,7 @@ def test_erase_takes_their_unreadable_and_unvalidated_rows_and_nobody_elses(pipe
     pipeline.run(
         pipeline.file(
             "Name,Email,Company,Phone\nPat,o'neil@acme.example,Acme,+14155550100\n"
- "Secret,Neil <neil@acme.example>,Acme,\n"
+            "Secret,Neil <neil@acme.example>,Acme,\n"
         )
     )
     queue_copy(pipeline.rt, pipeline.file("Name,Email,Company\nSecret,neil@acme.example,Acme\n"), "files")

@@ -15,8 +15,9 @@ def desk(
     data: Data = None,
 ) -> None:
     """Serve the lead desk alone. `up` starts it too, with the runs that act on what is done there."""
-    from lead_pipeline.desk.app import build_app, listen, server_for
+    from lead_pipeline.desk.app import build_app, server_for
     from lead_pipeline.desk.sessions import PASSWORD
+    from lead_pipeline.listening import listen
 
     rt = runtime(data)
     server = server_for(build_app(rt))

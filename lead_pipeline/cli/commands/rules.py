@@ -49,7 +49,7 @@ def preview(
     saving = "" if file.resolve() == rt.folder.rules else f"save them as {rt.folder.rules} and "
     return say(
         f"\nNothing was changed. To apply these rules, {saving}run `lead-pipeline rescore`.\n"
- "With a Google sheet or an outside CRM, changed rules also need `lead-pipeline certify`."
+        "With a Google sheet or an outside CRM, changed rules also need `lead-pipeline certify`."
     )
 
 

@@ -11,8 +11,8 @@ from lead_pipeline.operations.books import read_books
 from lead_pipeline.operations.invariants import Span, scores_that_do_not_add_up, unexplained_rejections
 from lead_pipeline.outbox.faults import Fault
 from lead_pipeline.sheet.delivery import Delivered
-from lead_pipeline.sheet.results import APPENDED
 from lead_pipeline.sheet.inspection import SheetFindings, inspect_sheet
+from lead_pipeline.sheet.results import APPENDED
 
 _MOST_NAMED = 20
 

@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 
 from standardwebhooks import Webhook
 
+from lead_pipeline.clock import unix_seconds
+
 TOLERANCE_SECONDS = 300
 
 # Given the secret, the headers by their lower-case names, the body and the time.
@@ -55,7 +57,7 @@ def _in_base64(secret: str, content: bytes) -> str:
 def _is_fresh(stamp: str, per_second: int, now: datetime) -> bool:
     if not (stamp.isascii() and stamp.isdigit() and len(stamp) < 20):
         return False
-    return abs(int(stamp) / per_second - now.replace(tzinfo=UTC).timestamp()) <= TOLERANCE_SECONDS
+    return abs(int(stamp) / per_second - unix_seconds(now)) <= TOLERANCE_SECONDS
 
 
 VERIFIERS: dict[str, Verifier] = {"typeform": _typeform, "tally": _tally, "webflow": _webflow, "standard": _standard}

@@ -1,6 +1,7 @@
 """Replaying the inputs and the journal onto a restored store, in the order that things happened."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import groupby
@@ -8,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from lead_pipeline.clock import Clock
 from lead_pipeline.enrichment.step import enrich_pending
 from lead_pipeline.errors import FileRefused, PipelineError
 from lead_pipeline.intake.file_queue import KeptFile, kept_files
@@ -34,6 +36,14 @@ Entry = dict[str, Any]
 
 # Each has JOURNAL_EVENTS, and a replay_entry that applies one.
 _JOURNALLING = (decisions, desk_journal)
+
+
+@dataclass
+class _Past(Clock):
+    moment: datetime
+
+    def now(self) -> datetime:
+        return self.moment
 
 
 def catch_up(rt: Runtime, journal_bytes_in_backup: int) -> None:
@@ -100,12 +110,15 @@ def _files_to_take_again(rt: Runtime) -> list[KeptFile]:
 def _work(rt: Runtime) -> None:
     """Everything up to the sheet, which itself shows what it already has. No message or CRM write is sent."""
     certification.enforce(rt)
+    with rt.transaction() as db:
+        # Waits for an approval or a follow-up count from the lead's arrival, not from the restore.
+        then = _Past(sql.one(db, "SELECT max(received_at) FROM submissions") or rt.clock.now())
     for lane in (rt.in_lane(LIVE), rt.in_lane(BULK)):
         validate_pending(lane)
         drop_returning_people(lane)
         enrich_pending(lane, read_table)
         score_pending(lane)
-        route_pending(lane)
+        route_pending(replace(lane, clock=then))
         deliver_rows(lane)
 
 

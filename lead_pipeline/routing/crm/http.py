@@ -13,11 +13,13 @@ from lead_pipeline.outbox.faults import (
     ServiceUnavailable,
     seconds_until,
 )
+from lead_pipeline.outbox.transport import Request, Transport
 from lead_pipeline.routing.crm.setup import crm_url
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.settings.enrichment import is_loopback
 
 _UNAVAILABLE = {401: "crm_bad_key", 402: "crm_unpaid", 403: "crm_forbidden", 429: "crm_rate_limit", 477: "crm_moving"}
+_NO_REPLY = {"unreachable": "crm_unreachable", "timeout": "crm_timeout"}
 _PASSING = (408, 423, 425)
 
 
@@ -36,19 +38,13 @@ class Endpoint:
         self._is_local = is_loopback(host)
         if rt.settings.crm.kind == "hubspot" and self.url.startswith("http:") and not self._is_local:
             raise ServiceUnavailable("crm_url_not_https")
-        self._client = httpx.Client(
-            timeout=rt.settings.retries.timeout_seconds,
-            trust_env=not self._is_local,
-            verify=self.url.startswith("https"),  # loading certificates is slow
-        )
+        self._transport = Transport(self.url, rt.settings.retries.timeout_seconds)
 
     def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> httpx.Response:
-        try:
-            return self._client.post(url, content=body, headers={"content-type": "application/json", **headers})
-        except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise PassingFault("crm_unreachable") from None
-        except httpx.HTTPError as error:
-            raise PassingFault("crm_timeout" if isinstance(error, httpx.TimeoutException) else "crm_no_reply") from None
+        reply = self._transport.call(Request(url, {"content-type": "application/json", **headers}, content=body))
+        if reply.failure:
+            raise PassingFault(_NO_REPLY.get(reply.failure, "crm_no_reply"))
+        return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
 
     def is_induced(self, reply: httpx.Response) -> bool:
         return self._is_local and INDUCED_HEADER in reply.headers
@@ -64,4 +60,4 @@ class Endpoint:
         return fault(f"crm_http_{status}", induced=induced)
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()

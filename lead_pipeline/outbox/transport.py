@@ -1,4 +1,4 @@
-"""One HTTP call to a provider, limited in time and size. A redirect is never followed, so a key goes to one host."""
+"""One HTTP call, limited in time and size. A redirect is never followed, so a key goes to one host."""
 
 import threading
 import time
@@ -24,7 +24,8 @@ _HEADERS = {"accept": "application/json", "accept-encoding": "identity", "user-a
 class Request:
     url: str
     headers: Mapping[str, str]
-    json: Any = None  # with a body it is a POST
+    json: Any = None  # with this or `content` it is a POST
+    content: bytes | None = None
 
 
 @dataclass
@@ -76,10 +77,11 @@ class Transport:
             self._connections[thread] = httpx.HTTPTransport(verify=self._verify, proxy=self._proxy)
         reply = self._connections[thread].handle_request(
             httpx.Request(
-                "GET" if request.json is None else "POST",
+                "GET" if request.json is None and request.content is None else "POST",
                 request.url,
                 headers={**_HEADERS, **request.headers},
                 json=request.json,
+                content=request.content,
                 extensions=self._extensions,
             )
         )

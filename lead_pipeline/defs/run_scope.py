@@ -1,5 +1,6 @@
 """The resource that every asset and op asks for as `run`."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -95,6 +96,8 @@ def run_resource(environment: Environment) -> dg.ResourceDefinition:
         assert context.run and context.instance
         tags = context.run.tags
         rt = replace(environment.open(LIVE if tags.get(LANE_TAG) == LIVE else BULK), run_id=context.run.run_id)
+        if rt.lane == BULK and _trigger(tags) == "sensor":
+            os.nice(10)  # the run has a process of its own, and forms and people come first
         scope = RunScope(rt, is_by_hand=LANE_TAG not in tags)
         with exclusive(job_lock(rt.folder.locks, rt.lane)), environment.around_run(scope):
             fail_interrupted_runs(rt, context.instance)

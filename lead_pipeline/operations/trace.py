@@ -17,7 +17,13 @@ from lead_pipeline.store import sql
 from lead_pipeline.store.lead_view import leads_where
 
 _ARRIVALS = {"QUALIFIED": "became a lead", "DUPLICATE": "a duplicate", None: "waiting to be validated"}
-_SENDS = {"append": "row in Leads", "update": "row in Updates", "lookup": "company lookup", "crm_write": "CRM write"}
+_SENDS = {
+    "append": "row in Leads",
+    "update": "row in Updates",
+    "lookup": "company lookup",
+    "crm_write": "CRM write",
+    "crm_approval": "CRM write",
+}
 _TOLD_BY_ARRIVALS = ("lead_created", "duplicate", "rejected")
 
 

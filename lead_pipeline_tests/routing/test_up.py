@@ -50,7 +50,7 @@ def test_every_tier_under_up_with_a_restart_and_a_phone(pipeline, chat):
     assert (follow_up["finished_at"] - follow_up["created_at"]).total_seconds() > 3
 
     stories = {
-        "yes": ["NEEDS_APPROVAL", "approval request to notifications: sent", "approved by Dana", "HANDOFF_SENT"],
+        "yes": ["NEEDS_APPROVAL", "approval request: sent", "approved by Dana", "HANDOFF_SENT"],
         "no": ["NEEDS_APPROVAL", "rejected by Lee", "state: REJECTED"],
         "warm": ["FOLLOW_UP_SCHEDULED", "follow up to notifications: sent", "FOLLOW_UP_SENT"],
         "cold": ["state: STORED", "crm write to crm: stored"],

@@ -156,7 +156,7 @@ def test_a_dead_url_is_retried_shows_in_status_and_silences_no_other(pipeline, p
     for number in range(3):
         alert(pipeline, f"cause {number}")
     assert len(pager.alerts()) == 3
-    assert any("3 alert (notification_failed)" in concern.what for concern in read_status(pipeline.rt).concerns)
+    assert any("3 of kind alert (notification_failed)" in concern.what for concern in read_status(pipeline.rt).concerns)
 
     pager.broken.clear()
     pipeline.clock.advance(minutes=5)

@@ -52,8 +52,8 @@ def test_every_tier_under_up_with_a_restart_and_a_phone(pipeline, chat):
     stories = {
         "yes": ["NEEDS_APPROVAL", "approval request: sent", "approved by Dana", "HANDOFF_SENT"],
         "no": ["NEEDS_APPROVAL", "rejected by Lee", "state: REJECTED"],
-        "warm": ["FOLLOW_UP_SCHEDULED", "follow up to notifications: sent", "FOLLOW_UP_SENT"],
-        "cold": ["state: STORED", "crm write to crm: stored"],
+        "warm": ["FOLLOW_UP_SCHEDULED", "follow up: sent", "FOLLOW_UP_SENT"],
+        "cold": ["state: STORED", "CRM write: stored"],
     }
     for name, moments in stories.items():
         told = pipeline.command("trace", f"{name}@acme.example").stdout

@@ -79,6 +79,9 @@ def test_mistakes_get_a_message_and_no_traceback(pipeline):
         return result.stderr
 
     assert "not there" in complaint("run", "missing.csv")
+    with pipeline.file("Email\n").open("r+") as sparse:
+        sparse.truncate(21 * 2**30)
+    assert "larger than 20 GB" in complaint("run", sparse.name)
     assert "no intake 'fair'" in complaint("run", SAMPLES / "clean.csv", "--intake", "fair")
     assert "no table" in complaint("export", "leads; DROP TABLE people")
     rules = pipeline.data / "rules.toml"

@@ -20,6 +20,7 @@ def run(
     data: Data = None,
 ) -> None:
     """Take files, the inbox and landed requests through to the sheet."""
+    from lead_pipeline.intake.files import limits
     from lead_pipeline.intake.inbox import dropped_files
     from lead_pipeline.routing.conditions import check_conditions
     from lead_pipeline.scoring.loading import rules_problem
@@ -27,6 +28,8 @@ def run(
     for path in files or ():
         if not path.is_file():
             raise PipelineError(f"{path} is {'not a file' if path.exists() else 'not there'}. Nothing was taken.")
+        if path.stat().st_size > limits.MAX_FILE_BYTES:  # before it is copied
+            raise PipelineError(f"{path}: {limits.file_too_large()} Nothing was taken.")
     rt = runtime(data)
     if rt.settings.intake(intake).kind != "file":
         raise PipelineError(f"The intake {intake!r} takes requests, not files.")

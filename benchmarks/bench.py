@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -36,6 +39,16 @@ class Timed:
     stdout: str
 
 
+def _peak_mb(pid):
+    """Read while it runs, because the figure that `wait` gives starts from this process's own memory."""
+    peak = 0
+    with suppress(OSError):
+        while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peak = int(found[1]) / 1024
+            time.sleep(0.05)
+    return peak
+
+
 class Bench:
     def __init__(self, scratch, large_rows):
         self.scratch = scratch
@@ -63,13 +76,14 @@ class Bench:
             process = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=out, stderr=errors, text=True)
             process.stdin.write(stdin)
             process.stdin.close()
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            process.returncode = os.waitstatus_to_exitcode(status)
+            with ThreadPoolExecutor(1) as watcher:
+                peak_mb = watcher.submit(_peak_mb, process.pid)
+                process.wait()
+                seconds = time.perf_counter() - started
             out.seek(0)
             errors.seek(0)
             assert not check or process.returncode == 0, out.read()[-2000:] + errors.read()[-2000:]
-            return Timed(seconds, usage.ru_maxrss / 1024, process.returncode, out.read())
+            return Timed(seconds, peak_mb.result(), process.returncode, out.read())
 
     def timed_import(self, pipeline, path, expected):
         timed = self.timed(pipeline, "run", path, "--json")

@@ -155,7 +155,7 @@ class _Session:
         if busy and caller and (is_probe or caller.halted.is_set()):
             return []
         limit = 1 if is_probe else claim_limit(db, self.rt, provider, caller, busy)
-        if not (items := claim(db, self.rt, provider.service, limit, is_probe=is_probe)):
+        if not (items := claim(db, self.rt, provider.service, limit)):
             return []
         self.has_backlog |= len(items) == limit
         caller = self.callers[provider.service] = caller or Caller(self.rt, provider)

@@ -1,4 +1,4 @@
-"""How many lookups to claim for a provider, and how to group them into calls."""
+"""Which lookups to claim for a provider, and how to group them into calls."""
 
 from datetime import timedelta
 
@@ -33,6 +33,23 @@ def claim_limit(db: sql.Db, rt: Runtime, provider: Provider, caller: Caller | No
             return int(min(limit, due))
         caller.failures_in_a_row = 0
     return limit
+
+
+def claim_probe(db: sql.Db, rt: Runtime, provider: Provider) -> list[Item]:
+    """The lookup that has waited longest, of those that have failed neither a try nor a probe if there are any.
+
+    A failure may be the domain's own, so each lookup takes its turn and none can keep the provider paused.
+    """
+    probe = db.execute(
+        f"""UPDATE outbox SET state = 'sending', tried_at = $now WHERE item_id = (
+            SELECT item_id FROM outbox JOIN services USING (service)
+            WHERE {OPEN} AND service = $service AND lane = $lane AND state != 'sending' AND due_at <= $now
+            ORDER BY tries > 0 OR coalesce(tried_at > paused_since, false), coalesce(tried_at, created_at), item_id
+            LIMIT 1)
+        RETURNING {", ".join(Item._fields)}""",
+        {"now": rt.clock.now(), "service": provider.service, "lane": rt.lane},
+    )
+    return list(map(Item._make, probe.fetchall()))
 
 
 def into_calls(db: sql.Db, provider: Provider, items: list[Item], *, is_probe: bool) -> list[Call]:

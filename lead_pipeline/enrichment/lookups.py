@@ -14,7 +14,7 @@ from pathlib import Path
 
 from lead_pipeline.enrichment import allowance, waterfall
 from lead_pipeline.enrichment.caller import Call, Caller
-from lead_pipeline.enrichment.claiming import claim_limit, into_calls, seconds_to_next_claim
+from lead_pipeline.enrichment.claiming import claim_limit, claim_probe, into_calls, seconds_to_next_claim
 from lead_pipeline.enrichment.facts import Answer
 from lead_pipeline.enrichment.providers import remote_providers
 from lead_pipeline.enrichment.recording import record_calls
@@ -26,7 +26,7 @@ from lead_pipeline.outbox.items import claim
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.settings.enrichment import Provider
 from lead_pipeline.store import sql
-from lead_pipeline.store.locks import LIVE
+from lead_pipeline.store.locks import LIVE, is_held
 
 _RECORD_EVERY_SECONDS = 0.5
 _FOUND, _NOT_FOUND = "lookups found", "lookups not found"
@@ -133,7 +133,7 @@ class _Session:
 
     def _claim(self, db: sql.Db) -> list[Call]:
         rt, providers = self.rt, remote_providers(self.rt)
-        if not self.under_way and (rt.lane == LIVE or not _calls_are_lent(rt)):
+        if not self.under_way and (rt.lane == LIVE or not is_held(_lent_lock(rt), even_shared=True)):
             waterfall.release(db, f"lane = '{rt.lane}'")  # whoever claimed them has died
         standings = {provider: services.standing(db, rt, provider.service) for provider in providers}
         closed = [sql.text(provider.service) for provider in providers if standings[provider] == "closed"]
@@ -155,7 +155,8 @@ class _Session:
         if busy and caller and (is_probe or caller.halted.is_set()):
             return []
         limit = 1 if is_probe else claim_limit(db, self.rt, provider, caller, busy)
-        if not (items := claim(db, self.rt, provider.service, limit)):
+        items = claim_probe(db, self.rt, provider) if is_probe else claim(db, self.rt, provider.service, limit)
+        if not items:
             return []
         self.has_backlog |= len(items) == limit
         caller = self.callers[provider.service] = caller or Caller(self.rt, provider)
@@ -178,12 +179,3 @@ def _has_claims(db: sql.Db, rt: Runtime) -> bool:
 def _lent_lock(rt: Runtime) -> Path:
     """Shared by the threads that stayed behind a live run. Their claims belong to the bulk lane."""
     return rt.folder.locks / "lookups-in-flight"
-
-
-def _calls_are_lent(rt: Runtime) -> bool:
-    with _lent_lock(rt).open("ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False

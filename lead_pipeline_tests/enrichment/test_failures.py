@@ -134,6 +134,33 @@ def test_one_bad_domain_neither_stops_the_others_nor_pauses_the_provider(pipelin
     assert (dead_letter(pipeline)["key"], pauses(pipeline)) == ("firm3.example", {})
 
 
+def test_a_domain_that_fails_its_probe_leaves_the_next_probe_to_another(pipeline, provider):
+    provider.mode = "429"
+    enrich(pipeline, "bad.example")
+    provider.mode, provider.modes["bad.example"] = "clean", "500"
+    pipeline.clock.advance(minutes=5)
+    enrich(pipeline)
+    pipeline.clock.advance(minutes=1)
+    enrich(pipeline, "good.example")
+    assert pauses(pipeline) == {"provider:http": "http_500"}
+
+    pipeline.clock.advance(minutes=4)
+    enrich(pipeline)
+    assert statuses(pipeline) == {"ana@bad.example": "partial", "ana@good.example": "complete"}
+    assert (dead_letter(pipeline)["key"], pauses(pipeline)) == ("bad.example", {})
+
+
+def test_dead_letters_take_turns_to_probe(pipeline, provider):
+    pipeline.configure(provider.settings() + "[retries]\npause_after = 2")
+    provider.mode = "500"
+    enrich(pipeline, *firms(2))
+    provider.asked.clear()
+    for _ in range(4):
+        pipeline.clock.advance(minutes=5)
+        enrich(pipeline)
+    assert (provider.asked, pauses(pipeline)) == (firms(2) * 2, {"provider:http": "http_500"})
+
+
 def test_a_file_waits_out_a_short_rate_limit(pipeline):
     class FiveAMinute(ProviderStandIn):
         def answer(self, request):

@@ -3,11 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
+from lead_pipeline.alerts.advice import advice_for
 from lead_pipeline.cli.output import complain, counted, say
 from lead_pipeline.intake.import_report import ImportReport
 from lead_pipeline.leads.states import TIERS
 from lead_pipeline.leads.validation import explain
 from lead_pipeline.operations.run_report import RunReport
+from lead_pipeline.outbox.replay import Cause
+from lead_pipeline.settings import Settings
 from lead_pipeline.settings.intakes import FILES
 
 FIGURES = ("received", "inserted", "duplicates", "rejected")
@@ -102,3 +105,10 @@ def print_problems(report: RunReport) -> None:
         complain(advice)
     for name in report.failed_checks:
         complain(f"The check {name} failed. `lead-pipeline reconcile` names the records.")
+
+
+def print_causes(causes: list[Cause], settings: Settings) -> None:
+    for cause in causes:
+        what = counted(cause.letters, cause.kind.replace("_", " "))
+        where = f"{cause.service}, which is paused" if cause.is_paused else cause.service
+        complain(f"Failed again: {what} at {where} ({cause.code}). {advice_for(cause.code, settings) or ''}".rstrip())

@@ -1,6 +1,7 @@
 """Trying dead letters again, now."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.runtime import Runtime
@@ -40,3 +41,23 @@ def still_dead(rt: Runtime, item_ids: Sequence[int]) -> int:
     with rt.transaction() as db:
         chosen = sql.among(db, item_ids).format("item_id")
         return int(sql.one(db, f"SELECT count(*) FROM outbox WHERE finished_at IS NULL AND {chosen}"))
+
+
+class Cause(NamedTuple):
+    kind: str
+    service: str
+    code: str
+    is_paused: bool
+    letters: int
+
+
+def why_still_dead(rt: Runtime, item_ids: Sequence[int]) -> list[Cause]:
+    """Deliveries are left out, because a run reports those. A pause may have kept a letter from being tried."""
+    with rt.transaction() as db:
+        causes = db.execute(
+            f"""SELECT kind, service, coalesce(pause_reason, error), paused_since IS NOT NULL, count(*)
+            FROM outbox LEFT JOIN services USING (service)
+            WHERE finished_at IS NULL AND NOT is_delivery AND {sql.among(db, item_ids).format("item_id")}
+            GROUP BY ALL ORDER BY ALL"""
+        )
+        return list(map(Cause._make, causes.fetchall()))

@@ -34,6 +34,18 @@ def test_dead_letters_are_shown_and_replayed_from_the_ui_and_the_command_line(pi
     assert (status_counts(pipeline), len(pipeline.sheet("updates"))) == ({"complete": 2}, 2)
 
 
+def test_replay_names_the_cause_of_lookups_that_fail_again(pipeline, provider):
+    provider.mode = "500"
+    enrich(pipeline, "acme.example", "other.example")
+    for mode, line in (
+        ("malformed", "Failed again: 2 lookups at provider:http (malformed)."),
+        ("bad_key", "Failed again: 2 lookups at provider:http, which is paused (bad_key)."),
+    ):
+        provider.mode = mode
+        result = pipeline.command("replay", "--all")
+        assert (result.returncode, result.stderr.splitlines()) == (1, [line])
+
+
 def test_sweeps_start_a_run_only_when_there_is_work(pipeline, provider):
     definitions = build_definitions(pipeline.environment)
     context = dg.build_schedule_context(repository_def=definitions.get_repository_def())

@@ -59,7 +59,8 @@ def replay(
         raise PipelineError("Give ids or --all. `lead-pipeline export dead_letters` lists the dead letters.")
 
     from lead_pipeline.cli.pipeline import run_and_report
-    from lead_pipeline.outbox.replay import make_due, still_dead
+    from lead_pipeline.cli.summaries import print_causes
+    from lead_pipeline.outbox.replay import make_due, still_dead, why_still_dead
     from lead_pipeline.sheet.in_flight import seconds_until_safe
 
     rt = runtime(data)
@@ -76,6 +77,7 @@ def replay(
                 f"Replayed {counted(len(replayed), 'dead letter')}: "
                 f"{len(replayed) - failed:,} done, {failed:,} failed again."
             )
+        print_causes(why_still_dead(rt, replayed), rt.settings)
     if failed:
         raise typer.Exit(1)
 

@@ -10,8 +10,10 @@ from lead_pipeline.operations.recovery import restore as restoring
 from lead_pipeline.operations.recovery.backup import take_backup
 from lead_pipeline.operations.recovery.restore import restore
 from lead_pipeline.operations.removal.erasure import erase
+from lead_pipeline.routing.decisions import decide
 from lead_pipeline.store.locks import BULK
 from lead_pipeline_tests.pipeline import SAMPLES, Pipeline
+from lead_pipeline_tests.routing.office import HOT, land, post, work
 
 LEADS = "SELECT lead_id, created_at, name, company, lead_score, status, outcome FROM leads ORDER BY lead_no"
 
@@ -20,6 +22,10 @@ def test_a_ruined_store_comes_back_with_everything_since_the_backup(pipeline):
     pipeline.run(SAMPLES / "clean.csv")
     backup = pipeline.command("backup").stdout.strip()
     pipeline.run(SAMPLES / "mixed.csv", SAMPLES / "malformed.csv")
+    pipeline.clock.advance(seconds=1)
+    land(pipeline, "cold@acme.example")
+    decide(pipeline.rt, post(pipeline, "hot@acme.example", HOT), False, "Lee")
+    work(pipeline)
     before = pipeline.rows(LEADS), pipeline.sheet(), pipeline.column("SELECT reason FROM rejections ORDER BY 1")
     (pipeline.data / "leads.duckdb").write_bytes(b"ruined")
 
@@ -27,6 +33,7 @@ def test_a_ruined_store_comes_back_with_everything_since_the_backup(pipeline):
     assert pipeline.command("restore", backup, input="yes\n").returncode == 1
     restored = pipeline.command("restore", backup, input="RESTORE\n")
     assert restored.returncode == 0 and "The books balance" in restored.stdout
+    assert "replayed everything since: 2 files, 2 form posts, 1 decision." in restored.stdout
     assert (
         pipeline.rows(LEADS),
         pipeline.sheet(),

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lead_pipeline.cli.app import Data, app, runtime
-from lead_pipeline.cli.output import complain, progress_display, say
+from lead_pipeline.cli.output import complain, counted, progress_display, say
 from lead_pipeline.errors import PipelineError
 
 
@@ -34,8 +34,19 @@ def restore(file: Annotated[Path, typer.Argument(help="A file from <data>/backup
     if sys.stdin.readline().strip() != "RESTORE":
         raise PipelineError("That was not RESTORE. Nothing was changed.")
     with progress_display() as progress:
-        safety_copy = restoring.restore(folder, file, Clock(), progress)
-    say(f"Restored {file.name}, and replayed everything since.")
+        replayed, safety_copy = restoring.restore(folder, file, Clock(), progress)
+    counts = {
+        "file": replayed.files,
+        "form post": replayed.posts,
+        "decision": replayed.decisions,
+        "erasure": replayed.erasures,
+        "other change": replayed.other_changes,
+    }
+    since = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    say(
+        f"Restored {file.name}, and "
+        + (f"replayed everything since: {since}." if since else "found nothing to replay.")
+    )
     if safety_copy:
         say(f"The store that was here is now {safety_copy}")
 

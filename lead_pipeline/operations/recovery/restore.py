@@ -7,11 +7,12 @@ import zipfile
 import zlib
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from lead_pipeline.clock import Clock
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.operations.recovery.backup import MANIFEST, NAME_TIME, STORE, verify_store
-from lead_pipeline.operations.recovery.catching_up import catch_up
+from lead_pipeline.operations.recovery.catching_up import Replayed, catch_up
 from lead_pipeline.runtime import Progress, Runtime, no_progress
 from lead_pipeline.settings import load_settings
 from lead_pipeline.store import audit
@@ -21,14 +22,19 @@ from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.locks import BULK, LIVE, exclusive, is_held, job_lock
 
 
+class Restored(NamedTuple):
+    replayed: Replayed
+    safety_copy: Path | None  # of the store that was there
+
+
 def refuse_while_running(folder: DataFolder) -> None:
     locks = [folder.in_use, folder.locks / "receiver", job_lock(folder.locks, LIVE), job_lock(folder.locks, BULK)]
     if folder.locks.exists() and any(is_held(lock, even_shared=True) for lock in locks):
         raise PipelineError(f"lead-pipeline is running on {folder.root}. Stop it, then restore.")
 
 
-def restore(folder: DataFolder, backup: Path, clock: Clock, progress: Progress = no_progress) -> Path | None:
-    """Gives the safety copy of the store that was there. Run the pipeline afterwards to send what is still owed."""
+def restore(folder: DataFolder, backup: Path, clock: Clock, progress: Progress = no_progress) -> Restored:
+    """Run the pipeline afterwards to send what is still owed."""
     refuse_while_running(folder)
     folder.make_private()
     with ExitStack() as stack:
@@ -42,11 +48,11 @@ def restore(folder: DataFolder, backup: Path, clock: Clock, progress: Progress =
         folder.set_up()
         prepare_store(folder)
         rt = Runtime(folder, load_settings(folder.settings), clock, progress=progress)
-        catch_up(rt, manifest["journal_bytes"])
+        replayed = catch_up(rt, manifest["journal_bytes"])
         with rt.transaction() as db:
             audit.record(db, rt, "restored", f"backup of {manifest['taken_at']}")
         folder.restoring.unlink()
-    return safety_copy
+    return Restored(replayed, safety_copy)
 
 
 def _unpack(backup: Path, staging: Path) -> dict:

@@ -79,6 +79,16 @@ def test_rejections_leave_the_queue_when_dealt_with_and_stay_in_the_download(pip
     assert "malformed.csv, row 5" in robin.get("/trace", params={"who": "xavier@rochemetal.example"}).text
 
 
+def test_a_dead_letter_is_listed_with_its_cause_and_can_be_ticked(pipeline, robin):
+    (pipeline.data / "sheet" / "leads.csv").mkdir(parents=True)
+    drop(pipeline, "Name,Email,Company\nAna Ruiz,ana@acme.example,Acme\n")
+    (letter,) = pipeline.column("SELECT id FROM dead_letters")
+
+    page = robin.get("/queues/dead-letters").text
+    assert f'name="ticked" value="{letter}"' in page and "sheet_file_error" in page
+    assert page.count("<th ") == page.count("</td>") == 6
+
+
 def test_a_long_queue_is_paged(pipeline):
     drop(pipeline, "name,email,company\n" + "".join(f"P{n},p{n}@acme.example,\n" for n in range(70)))
     first, lengths = read_queue(pipeline.rt, "rejections")

@@ -101,6 +101,10 @@ def test_a_row_that_makes_a_step_throw_is_parked_and_the_others_go_on(pipeline, 
         pipeline.clock.advance(minutes=minutes)
         pipeline.run()
     assert pipeline.column("SELECT state FROM dead_letters") == ["escalated"]
+    story = [moment.what for moment in trace(pipeline.rt, "p6@acme.example").timeline]
+    assert story[0] == "received from leads.csv, row 8: became a lead"
+    assert story[-1].startswith("parked: escalated (failed tries: 3, ConversionException")
+    assert "secret-annex" not in str(story)
 
     monkeypatch.undo()
     make_due(pipeline.rt)
@@ -120,6 +124,8 @@ def test_a_row_that_makes_validation_throw_stays_in_the_books(pipeline, monkeypa
     monkeypatch.setattr(judging, "normalise", faulty)
     pipeline.run(SAMPLES / "mixed.csv")
     assert [row["name"] for row in pipeline.sheet()] == ["Alma Reyes", "Eli Stone"]
+    (moment,) = trace(pipeline.rt, "bram@kostercycles.example").timeline
+    assert moment.what == "received from mixed.csv, row 3: waiting to be validated"
     pipeline.assert_reconciles()
 
     monkeypatch.undo()

@@ -60,7 +60,8 @@ def test_formulas_stay_text_and_other_scripts_survive_in_the_sheet_and_in_export
             assert [row["name"] for row in csv.DictReader(file)] == as_text
     assert [lead["name"] for lead in json.loads((pipeline.place / "out.json").read_bytes())] == names
     assert pyarrow.parquet.read_table(pipeline.place / "out.parquet")["name"].to_pylist() == names
-    header, *cells = CalamineWorkbook.from_path(pipeline.place / "out.xlsx").get_sheet_by_index(0).to_python()
+    workbook = CalamineWorkbook.from_path(pipeline.place / "out.xlsx")
+    header, *cells = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[header.index("name")] for row in cells] == names
 
 

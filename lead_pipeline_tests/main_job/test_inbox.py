@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -77,3 +79,28 @@ def test_an_intake_has_its_own_folder_and_a_file_in_any_other_is_reported(pipeli
 
     assert [(row["email"], row["source"]) for row in pipeline.sheet()] == [("fair@acme.example", "Spring fair")]
     assert "fiar/a.csv" in read_status(pipeline.rt).concerns[0].what
+
+
+def test_a_file_that_we_may_not_read_is_reported_and_holds_up_no_other(pipeline, monkeypatch):
+    locked = pipeline.file("Email,Company\nana@acme.example,Acme\n", "data/inbox/a.csv")
+    pipeline.file("Email,Company\nbo@acme.example,Acme\n", "data/inbox/b.csv")
+    locked.chmod(0)
+    if os.geteuid() == 0:  # root may read anything
+        real = os.access
+        monkeypatch.setattr(os, "access", lambda path, mode: real(path, mode) and Path(path).stat().st_mode & 0o400)
+
+    assert pipeline.run().outcome == "COMPLETED"
+    assert [row["email"] for row in pipeline.sheet()] == ["bo@acme.example"]
+    assert [concern.what for concern in read_status(pipeline.rt).concerns] == [f"No intake takes {locked}."]
+    assert tick(pipeline) == []
+    locked.chmod(0o600)
+    assert len(tick(pipeline)) == 1
+
+
+def test_a_path_in_the_inbox_that_is_given_to_run_is_taken_once(pipeline):
+    shutil.copy(SAMPLES / "clean.csv", pipeline.data / "inbox")
+    ran = pipeline.command("run", pipeline.data / "inbox" / ".." / "inbox" / "clean.csv")
+
+    assert (ran.returncode, ran.stdout.count("clean.csv: 20 received, 20 new leads")) == (0, 1)
+    assert pipeline.rows("SELECT source_file, received FROM imports") == [{"source_file": "clean.csv", "received": 20}]
+    assert list((pipeline.data / "inbox").iterdir()) == []

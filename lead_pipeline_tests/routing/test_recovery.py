@@ -1,10 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
 from lead_pipeline.harness.hubspot import HubSpotStandIn
 from lead_pipeline.operations.recovery.backup import take_backup
 from lead_pipeline.operations.recovery.restore import restore
 from lead_pipeline.operations.removal.erasure import erase
-from lead_pipeline.routing import opt_outs
+from lead_pipeline.routing import kinds, opt_outs
 from lead_pipeline.routing.decisions import decide
-from lead_pipeline.store.locks import BULK
+from lead_pipeline.store.locks import BULK, exclusive, is_held
+from lead_pipeline_tests.pipeline import wait_until
 from lead_pipeline_tests.routing.office import HOT, WARM, drop, land, later, logged, post, use_hubspot, work
 
 OWNERS = '[intakes.contact]\nkind = "api"\n[[routing.owners]]\nname = "{}"\n[[routing.owners]]\nname = "{}"\n'
@@ -52,3 +55,19 @@ def test_an_erased_person_is_gone_from_the_log_and_gets_no_follow_up(pipeline):
     later(pipeline, days=1)
 
     assert [(entry["kind"], "stays@" in entry["body"]) for entry in logged(pipeline)] == [("follow_up", True)]
+
+
+def test_an_erasure_waits_for_a_sender_that_is_writing_to_the_log(pipeline):
+    post(pipeline, "goes@acme.example", HOT)
+    locks = pipeline.rt.folder.locks
+    with (
+        ThreadPoolExecutor(1) as worker,
+        exclusive(locks / f"send-{kinds.DIGESTS}"),
+        (pipeline.data / "notifications.log").open("a") as log,
+    ):
+        erasure = worker.submit(erase, pipeline.rt, "goes@acme.example")
+        wait_until(lambda: is_held(locks / f"send-{kinds.DIGESTS}-gate") or erasure.done())
+        log.write('{"kind": "written meanwhile"}\n')
+
+    assert erasure.result().submissions == 1
+    assert logged(pipeline) == [{"kind": "written meanwhile"}]

@@ -29,6 +29,8 @@ class Sender:
     journalled: bool = True
     # Runs in the transaction that records the outcomes.
     on_settled: Callable[[sql.Db, Sequence[Item], Mapping[int, Outcome]], None] | None = None
+    # Asked after each batch: whether to leave the rest for the next run.
+    gives_way: Callable[[], bool] | None = None
 
 
 def drain(rt: Runtime, sender: Sender) -> Counter[str]:
@@ -48,6 +50,8 @@ def drain(rt: Runtime, sender: Sender) -> Counter[str]:
                 with rt.transaction() as db:
                     _record(db, rt, sender, items, outcomes, is_probe=standing == "probe")
                 counts.update(o if isinstance(o, str) else o.code for o in outcomes.values())
+                if sender.gives_way and sender.gives_way():
+                    return counts
                 continue
         if wait is None:
             return counts
@@ -98,8 +102,8 @@ def _attempt(rt: Runtime, sender: Sender, items: Sequence[Item], culprits: list[
     if len(culprits) >= rt.settings.retries.pause_after:
         return dict.fromkeys((item.item_id for item in items), PassingFault("unforeseen"))
     try:
-        outcomes = sender.send(items)
-        return {item.item_id: outcomes.get(item.item_id, PassingFault("no_result")) for item in items}
+        outcomes, unanswered = sender.send(items), PassingFault("no_result")
+        return {item.item_id: outcomes.get(item.item_id, unanswered) for item in items}
     except Fault as raised:
         fault = raised
     except Exception as error:

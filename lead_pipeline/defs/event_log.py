@@ -1,10 +1,12 @@
-"""Dagster's SQLite event log, in the same files, with its connections kept. dagster.yaml names it as a custom storage."""
+"""Dagster's SQLite event log, in the same files, with its connections kept. dagster.yaml names it."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, Self
 
+from dagster import EventLogEntry
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, event
 from sqlalchemy.exc import OperationalError
@@ -16,8 +18,18 @@ class QuickEventLog(SqliteEventLogStorage):
     """Dagster's own builds an engine, compiles the SQL and flushes the disk for each of a run's hundred events."""
 
     @classmethod
-    def from_config_value(cls, inst_data: Any, config_value: Mapping[str, Any]) -> Self:  # type: ignore[override]
+    def from_config_value(cls, inst_data: Any, config_value: Mapping[str, Any]) -> Self:
         return cls(inst_data=inst_data, **config_value)
+
+    def store_event(self, event: EventLogEntry) -> None:
+        super().store_event(event)
+        # The UI follows a run by watching its file, and the event is still in the write-ahead log.
+        os.utime(self.path_for_shard(event.run_id))
+
+    def dispose(self) -> None:
+        super().dispose()
+        for shard in list(self._initialized_dbs):
+            _engine(self.conn_string_for_shard(shard)).dispose()
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[Connection]:
@@ -27,7 +39,7 @@ class QuickEventLog(SqliteEventLogStorage):
                 yield connection
 
     def _ready_engine(self, shard: str) -> Engine:
-        engine = _engine(self.conn_string_for_shard(shard), is_index=shard == _INDEX)
+        engine = _engine(self.conn_string_for_shard(shard))
         if shard not in self._initialized_dbs:
             if not _revision(engine):
                 if shard == _INDEX:
@@ -50,6 +62,7 @@ def _copy_tables(index: Engine, shard: Engine) -> None:
         query = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%' ORDER BY rowid"
         statements = source.exec_driver_sql(query).scalars().all()
     with shard.begin() as target:
+        target.exec_driver_sql("PRAGMA journal_mode = WAL")
         target.exec_driver_sql("BEGIN IMMEDIATE")
         if not target.exec_driver_sql("SELECT count(*) FROM sqlite_master").scalar():  # else another process was first
             for statement in statements:
@@ -58,10 +71,8 @@ def _copy_tables(index: Engine, shard: Engine) -> None:
 
 
 @lru_cache(maxsize=8)
-def _engine(address: str, *, is_index: bool) -> Engine:
+def _engine(address: str) -> Engine:
     engine = create_engine(address, poolclass=QueuePool, connect_args={"timeout": 30})
-    # A power cut can cost a run its log in the UI. Our own record of it is in the store.
-    # A run's file gets no write-ahead log, because the UI follows a run by watching that file change.
-    flushing = f"PRAGMA synchronous = {'NORMAL' if is_index else 'OFF'}"
-    event.listen(engine, "connect", lambda connection, _: connection.execute(flushing))
+    # A power cut can cost a run its last events in the UI. Our own record of it is in the store.
+    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
     return engine

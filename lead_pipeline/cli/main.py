@@ -36,7 +36,7 @@ def _before_any_command(
 
 
 def main() -> None:
-    # Imports and batches make objects by the million and free them without it, so collecting often only costs time.
+    # Imports make objects by the million and keep them, so collecting often only costs time.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

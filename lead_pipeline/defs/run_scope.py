@@ -10,6 +10,7 @@ import dagster as dg
 
 from lead_pipeline.alerts.sending import send_alerts
 from lead_pipeline.clock import Clock
+from lead_pipeline.defs.interpreter import tuned_for_batches
 from lead_pipeline.errors import PipelineError, describe_safely
 from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.runs import close_interrupted_runs, finish_run, start_run
@@ -17,6 +18,7 @@ from lead_pipeline.outbox.batches import Worked
 from lead_pipeline.outbox.unforeseen import log_error
 from lead_pipeline.runtime import Progress, Runtime, no_progress, open_runtime
 from lead_pipeline.sheet.tabs import open_tabs
+from lead_pipeline.store.database import keeping_store_open
 from lead_pipeline.store.locks import BULK, LIVE, Lane, exclusive, job_lock
 
 LANE_TAG = "lead_pipeline/lane"
@@ -99,7 +101,12 @@ def run_resource(environment: Environment) -> dg.ResourceDefinition:
         if rt.lane == BULK and _trigger(tags) == "sensor":
             os.nice(10)  # the run has a process of its own, and forms and people come first
         scope = RunScope(rt, is_by_hand=LANE_TAG not in tags)
-        with exclusive(job_lock(rt.folder.locks, rt.lane)), environment.around_run(scope):
+        with (
+            exclusive(job_lock(rt.folder.locks, rt.lane)),
+            tuned_for_batches(),
+            keeping_store_open(rt.folder),
+            environment.around_run(scope),
+        ):
             fail_interrupted_runs(rt, context.instance)
             start_run(rt, context.run.job_name, _trigger(tags))
             try:

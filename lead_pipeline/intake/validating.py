@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lead_pipeline.intake.judging import judge
 from lead_pipeline.intake.layout import Layout
@@ -13,10 +14,12 @@ from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.routing.enquiries import queue_unreadable_enquiries
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import audit, pending, sql
-from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.lead_view import ANSWERS
 from lead_pipeline.store.pending import Step
+from lead_pipeline.store.stride import SHORTEST_STRIDE
 
+_PAGE_ROWS = SHORTEST_STRIDE
+_ROWS_AHEAD = 4 * _PAGE_ROWS
 _ANSWERS = ", ".join(("lead_id", "intake", "channel", *ANSWERS, "extra"))
 
 # `judged` is a table from `judge`. A lead is numbered by its first valid submission.
@@ -47,19 +50,24 @@ def validate_pending(rt: Runtime) -> Worked:
 def _validate(
     batch: Batch, worker: ThreadPoolExecutor, begun: dict[tuple[int, ...], Future[pa.Table]]
 ) -> dict[str, int]:
-    """The batch after this one is judged while this one is stored, and waits in `begun`."""
-    rt = batch.rt
+    """The pages after this batch are judged while it is stored, and wait in `begun`."""
+    rt, ours = batch.rt, _pages(batch.items)
     with rt.transaction() as db:
-        judging = begun.pop(tuple(batch.items), None) or worker.submit(judge, *_read(db, batch.items))
-        if len(batch.items) == BATCH_ROWS:
-            begun.clear()
-            if following := pending.next_items(db, batch.step, rt.lane, BATCH_ROWS, after=batch.items[-1]):
-                begun[tuple(following)] = worker.submit(judge, *_read(db, following))
-    judged = judging.result()
+        following = []
+        if len(batch.items) >= _PAGE_ROWS:
+            following = _pages(pending.next_items(db, batch.step, rt.lane, _ROWS_AHEAD, after=batch.items[-1]))
+        judging = {page: begun.get(page) or worker.submit(judge, *_read(db, page)) for page in ours + following}
+    begun.clear()
+    begun.update((page, judging[page]) for page in following)
+    judged = pa.concat_tables(judging[page].result() for page in ours)
     with batch.finishing() as (db, chosen):
         counts = _record_verdicts(db, rt, judged)
         queue_unreadable_enquiries(db, rt, chosen)
     return counts
+
+
+def _pages(items: Sequence[int]) -> list[tuple[int, ...]]:
+    return [tuple(items[start : start + _PAGE_ROWS]) for start in range(0, len(items), _PAGE_ROWS)]
 
 
 def _read(db: sql.Db, numbers: Sequence[int]) -> tuple[pa.Table, dict[str, Layout]]:
@@ -80,12 +88,14 @@ def _record_verdicts(db: sql.Db, rt: Runtime, judged: pa.Table) -> dict[str, int
     for name in ("state", "reason", "lead_no"):
         decided = decided.append_column(name, verdicts[name])
     db.register("decided", decided)
+    # DuckDB would check every row's `extra` before it filtered them.
+    is_new = pc.equal(decided["state"], "QUALIFIED")
+    db.register("new_leads", decided.filter(is_new))
+    db.register("other_answers", decided.filter(pc.invert(is_new)))
     db.execute(
         f"""INSERT INTO verdicts SELECT submission_no, state, reason, lead_no FROM decided;
-        INSERT INTO people BY NAME SELECT lead_no, received_at AS created_at, {_ANSWERS}
-        FROM decided WHERE state = 'QUALIFIED';
-        INSERT INTO answers BY NAME SELECT submission_no, lead_no, received_at, {_ANSWERS}
-        FROM decided WHERE state != 'QUALIFIED'"""
+        INSERT INTO people BY NAME SELECT lead_no, received_at AS created_at, {_ANSWERS} FROM new_leads;
+        INSERT INTO answers BY NAME SELECT submission_no, lead_no, received_at, {_ANSWERS} FROM other_answers"""
     )
     audit.record_each(
         db,
@@ -93,8 +103,8 @@ def _record_verdicts(db: sql.Db, rt: Runtime, judged: pa.Table) -> dict[str, int
         """SELECT CASE state WHEN 'QUALIFIED' THEN 'lead_created' WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END
             AS event, lead_id, submission_no, reason AS detail FROM decided""",
     )
-    pending.add(db, Step.ENRICH, rt.lane, "SELECT lead_no FROM decided WHERE state = 'QUALIFIED'")
-    pending.add(db, Step.MERGE, rt.lane, "SELECT DISTINCT lead_no FROM decided WHERE state = 'DUPLICATE'")
+    pending.add(db, Step.ENRICH, rt.lane, "SELECT lead_no FROM new_leads")
+    pending.add(db, Step.MERGE, rt.lane, "SELECT DISTINCT lead_no FROM other_answers WHERE state = 'DUPLICATE'")
     _record_opt_outs(db, rt)
     return sql.tally(
         db,

@@ -44,8 +44,7 @@ def company_domain(host: str) -> str | None:
 
 @lru_cache(maxsize=65_536)
 def is_throwaway(host: str) -> bool:
-    from disposable_email_domains import blocklist
-
+    blocklist = _throwaway_domains()
     return host in blocklist or registered_domain(host) in blocklist
 
 
@@ -65,6 +64,13 @@ def _public_suffixes() -> Any:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+@cache
+def _throwaway_domains() -> set[str]:
+    from disposable_email_domains import blocklist
+
+    return blocklist
 
 
 @cache

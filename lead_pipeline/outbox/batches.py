@@ -1,6 +1,7 @@
 """Working through a step's pending items, so that one bad record never stops the others."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,8 +13,10 @@ from lead_pipeline.outbox.policy import settle
 from lead_pipeline.outbox.unforeseen import is_about_the_machine, log_error
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
-from lead_pipeline.store.database import BATCH_ROWS
+from lead_pipeline.store.database import BATCH_ROWS, is_in_demand
+from lead_pipeline.store.lead_view import among_leads
 from lead_pipeline.store.pending import Step
+from lead_pipeline.store.stride import next_stride
 
 PARKED = Kind("parked", "pipeline", is_delivery=True)
 # This many failures with no success between them are a fault of the step, not of the records.
@@ -28,20 +31,23 @@ _ACTIVITIES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Batch:
     rt: Runtime
     step: Step
     items: Sequence[int]
+    held_seconds: float = 0
 
     @contextmanager
     def finishing(self) -> Iterator[tuple[sql.Db, str]]:
         """The transaction that completes this batch, and a condition on `{0}` that picks its items."""
         with self.rt.transaction() as db:
-            chosen = sql.among(db, self.items, "batch_items")
+            began = time.perf_counter()
+            chosen = (sql.among if self.step == Step.VALIDATE else among_leads)(db, self.items, "batch_items")
             pending.remove(db, self.step, self.rt.lane, chosen)
             yield db, chosen
             _close_parked(db, self, chosen)
+        self.held_seconds = time.perf_counter() - began
 
 
 @dataclass
@@ -62,16 +68,19 @@ class Worked:
 
 
 def work_through(
-    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], size: int = BATCH_ROWS
+    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], fixed_size: int | None = None
 ) -> Worked:
     """Hand this lane's pending items to `handle` in batches. It commits with `Batch.finishing`, and gives counts."""
-    worked, after = Worked(), 0
+    worked, after, size = Worked(), 0, fixed_size or BATCH_ROWS
     while True:
         with rt.transaction() as db:
             items = pending.next_items(db, step, rt.lane, size, after) or pending.next_items(db, step, rt.lane, size)
         if not items:
             return worked
-        _handle_or_halve(Batch(rt, step, items), handle, worked)
+        batch = Batch(rt, step, items)
+        _handle_or_halve(batch, handle, worked)
+        if batch.held_seconds and not fixed_size:
+            size = next_stride(len(items), batch.held_seconds, is_in_demand=is_in_demand(rt.folder))
         after = items[-1]
         rt.progress(_ACTIVITIES[step], len(items))
 

@@ -7,11 +7,11 @@ import pyarrow as pa
 from lead_pipeline.outbox.items import Item
 from lead_pipeline.sheet.columns import NUMBER_COLUMNS, TIME_FORMAT, value_of
 from lead_pipeline.store import sql
-from lead_pipeline.store.lead_view import leads_where
+from lead_pipeline.store.lead_view import among_leads, leads_where
 
 
 def lead_rows(db: sql.Db, items: Sequence[Item], columns: Sequence[str | None]) -> pa.Table:
-    chosen = sql.among(db, [item.lead_no for item in items if item.lead_no], "chosen_leads")
+    chosen = among_leads(db, [item.lead_no for item in items if item.lead_no], "chosen_leads")
     values = _select_list([column and value_of(column) for column in columns])
     return db.sql(f"SELECT {values} FROM ({leads_where(chosen)}) ORDER BY lead_no").to_arrow_table()
 

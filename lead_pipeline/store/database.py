@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import duckdb
@@ -12,14 +12,16 @@ from lead_pipeline.errors import StoreError
 from lead_pipeline.store import sql
 from lead_pipeline.store.disk import sync
 from lead_pipeline.store.folder import DataFolder
-from lead_pipeline.store.locks import LIVE, Lane, fair
+from lead_pipeline.store.lingering import Lingering
+from lead_pipeline.store.locks import LIVE, Lane, fair, is_awaited
 from lead_pipeline.store.schema import FORMAT_VERSION, format_version, migrate
 
-# Work goes through in batches of one row group, so a commit never rewrites more than it added.
+# One row group, so that committing a batch of this size never rewrites more than it added.
 BATCH_ROWS = 16_384
 OUTSIDER_PATIENCE_SECONDS = 30.0
 
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_lingering: dict[DataFolder, Lingering] = {}
 
 
 def scratch_database(spill_to: str = "") -> sql.Db:
@@ -39,10 +41,31 @@ def _engine(folder: DataFolder) -> sql.Db:
 @contextmanager
 def transaction(folder: DataFolder, lane: Lane = LIVE) -> Iterator[sql.Db]:
     """Hold the store, and commit on leaving. Keep it short, never nest it, and make no network call inside."""
-    with fair(folder.locks, "store", lane), _attach(folder) as db:
+    take = partial(_holding, folder, lane)
+    lingering = _lingering.get(folder)
+    held = lingering.hold(take, partial(is_awaited, folder.locks, "store", lane)) if lingering else take()
+    with held, _cursor(folder) as db:
         db.begin()
         yield db
         db.commit()
+
+
+@contextmanager
+def keeping_store_open(folder: DataFolder) -> Iterator[None]:
+    """Meanwhile this process doesn't close the store between transactions, unless someone else asks for it."""
+    ours = Lingering()
+    _lingering.setdefault(folder, ours)
+    try:
+        yield
+    finally:
+        if _lingering.get(folder) is ours:
+            del _lingering[folder]
+            ours.end()
+
+
+def is_in_demand(folder: DataFolder) -> bool:
+    """Whether someone lately had to wait for this run to let go of the store."""
+    return folder in _lingering and _lingering[folder].is_in_demand
 
 
 def prepare_store(folder: DataFolder) -> None:
@@ -50,7 +73,7 @@ def prepare_store(folder: DataFolder) -> None:
     with fair(folder.locks, "store", LIVE):
         if not folder.store.exists():
             _create(folder)
-        with _attach(folder, "READ_ONLY") as db:
+        with _attached(folder, "READ_ONLY"), _cursor(folder) as db:
             version = format_version(db)
         if version > FORMAT_VERSION:
             raise StoreError(
@@ -58,7 +81,7 @@ def prepare_store(folder: DataFolder) -> None:
                 f"{FORMAT_VERSION}. Upgrade lead-pipeline. The store was not changed."
             )
         if version < FORMAT_VERSION:
-            with _attach(folder) as db:
+            with _attached(folder), _cursor(folder) as db:
                 migrate(db)
 
 
@@ -66,7 +89,7 @@ def compact_store(folder: DataFolder) -> None:
     """If anything was removed, copy the store into a new file: deleted rows linger in DuckDB's free blocks."""
     done = "(SELECT value FROM counters WHERE name = 'removals_at_last_compaction')"
     with fair(folder.locks, "store", LIVE):
-        with _attach(folder) as db:
+        with _attached(folder), _cursor(folder) as db:
             if sql.one(db, f"SELECT count(*) = {done} FROM removals"):
                 return
             draft = _attach_draft(db, folder)
@@ -102,15 +125,26 @@ def _create(folder: DataFolder) -> None:
 
 
 @contextmanager
-def _attach(folder: DataFolder, options: str = f"ROW_GROUP_SIZE {BATCH_ROWS}") -> Iterator[sql.Db]:
+def _holding(folder: DataFolder, lane: Lane) -> Iterator[None]:
+    with fair(folder.locks, "store", lane), _attached(folder):
+        yield
+
+
+@contextmanager
+def _cursor(folder: DataFolder) -> Iterator[sql.Db]:
+    with _engine(folder).cursor() as db:
+        db.execute("USE store")
+        yield db
+
+
+@contextmanager
+def _attached(folder: DataFolder, options: str = f"ROW_GROUP_SIZE {BATCH_ROWS}") -> Iterator[None]:
     if not folder.store.exists():
         raise StoreError(f"{folder.store} is missing.")
     engine = _engine(folder)
     _open_file(engine, folder, options)
     try:
-        with engine.cursor() as db:
-            db.execute("USE store")
-            yield db
+        yield
     finally:
         try:
             engine.execute("DETACH store")

@@ -1,6 +1,11 @@
 """A whole lead, put together from the tables that each step writes."""
 
+from collections.abc import Sequence
+
+from lead_pipeline.store import sql
+
 EVERY_LEAD = "true"
+_WORTH_A_LOOK = 1_000
 
 # A lead's answers in `answers` and `people`, in the tables' order.
 ANSWERS = (
@@ -16,6 +21,16 @@ LEAD_COLUMNS = (
     "disqualified", "segment", "confidence", "rules_version", "status", "outcome", "owner", "approved",
     "approval_at", "last_action", "error_count", "adapter_results",
 )  # fmt: skip
+
+
+def among_leads(db: sql.Db, lead_nos: Sequence[int], table: str) -> str:
+    """`sql.among` for this transaction. Where the gaps hold no lead it is a plain range, which is quicker to test."""
+    chosen = sql.among(db, lead_nos, table)
+    if len(lead_nos) < _WORTH_A_LOOK:
+        return chosen
+    in_range = sql.between(min(lead_nos), max(lead_nos))
+    other = f"SELECT 1 FROM people WHERE {in_range.format('lead_no')} AND NOT {chosen.format('lead_no')} LIMIT 1"
+    return chosen if sql.one(db, other) else in_range
 
 
 def summary_of(answers: str, score: str) -> str:

@@ -43,6 +43,11 @@ def job_lock(locks: Path, lane: Lane) -> Path:
     return locks / f"{lane}-job"
 
 
+def is_awaited(locks: Path, name: str, lane: Lane) -> bool:
+    """Whether the holder of a `fair` lock should let go of it."""
+    return is_held(locks / f"{name}-gate") or (lane == BULK and is_held(job_lock(locks, LIVE)))
+
+
 @contextmanager
 def fair(locks: Path, name: str, lane: Lane) -> Iterator[None]:
     """A lock that starves nobody and favours live work.

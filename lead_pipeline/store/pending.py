@@ -25,15 +25,12 @@ def remove(db: sql.Db, step: Step, lane: Lane, chosen: str) -> None:
 
 def next_items(db: sql.Db, step: Step, lane: Lane, limit: int, after: int = 0) -> list[int]:
     """The lowest items above `after`. Looking nearby first spares a long queue from being sorted for each batch."""
-    for near in (f"item <= {after + 2 * limit:d}", "true"):
-        items = sql.column(
-            db,
-            f"""SELECT item FROM pending WHERE step = '{step}' AND lane = '{lane}' AND item > {after:d} AND {near}
-            ORDER BY item LIMIT {limit:d}""",
-        )
-        if len(items) == limit:
-            break
-    return list(dict.fromkeys(items))
+    waiting = f"FROM pending WHERE step = '{step}' AND lane = '{lane}' AND item > {after:d}"
+    nearby = f"SELECT item {waiting} AND item <= {after + 2 * limit:d}"
+    items = db.execute(nearby).fetchnumpy()["item"].tolist()
+    if len(items) < limit:
+        items = db.execute(f"SELECT item {waiting} ORDER BY item LIMIT {limit:d}").fetchnumpy()["item"].tolist()
+    return sorted(dict.fromkeys(items))[:limit]
 
 
 def add_days(db: sql.Db, step: Step, lane: Lane, first_day: str, last_day: str) -> int:

@@ -38,14 +38,18 @@ def tally(db: Db, query: str, *parameters: Any) -> dict[Any, Any]:
     return dict(db.execute(query, parameters).fetchall())
 
 
+def between(first: int, last: int) -> str:
+    return f"({{0}} BETWEEN {first:d} AND {last:d})"
+
+
 def among(db: Db, numbers: Sequence[int], table: str = "chosen") -> str:
     """A condition, with `{0}` for the column, that holds for these numbers. Its range lets DuckDB skip blocks."""
     if not numbers:
         return "({0} IS NULL AND false)"
     first, last = min(numbers), max(numbers)
-    in_range = f"{{0}} BETWEEN {first:d} AND {last:d}"
+    in_range = between(first, last)
     if last - first + 1 == len(set(numbers)):
-        return f"({in_range})"
+        return in_range
     if len(numbers) <= 50:
         return f"({in_range} AND {{0}} IN ({', '.join(f'{number:d}' for number in numbers)}))"
     import pyarrow as pa

@@ -4,7 +4,7 @@ from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
 from lead_pipeline.store.database import BATCH_ROWS
-from lead_pipeline.store.lead_view import ANSWERS
+from lead_pipeline.store.lead_view import ANSWERS, PACKED_ID
 from lead_pipeline.store.pending import Step
 
 # A derived value comes from the same submission as the answer that it was read from.
@@ -27,7 +27,7 @@ def keep_first_answers(db: sql.Db, chosen: str) -> None:
     """Copy the first submission's answers out of `people`, before other answers are mixed into them."""
     db.execute(
         f"""INSERT INTO answers BY NAME
-        SELECT * EXCLUDE (created_at, is_merged), lead_no AS submission_no, created_at AS received_at
+        SELECT * EXCLUDE (created_at, is_merged, packed_id), lead_no AS submission_no, created_at AS received_at
         FROM people WHERE NOT is_merged AND {chosen.format("lead_no")}"""
     )
 
@@ -46,6 +46,7 @@ def rebuild_people(db: sql.Db, chosen: str) -> None:
         f"""DELETE FROM people WHERE {where};
         INSERT INTO people BY NAME
         SELECT lead_no, arg_min(received_at, turn) AS created_at, true AS is_merged, {earliest},
+            arg_min({PACKED_ID}, turn) AS packed_id,
             list_reduce(list(extra ORDER BY turn DESC), lambda later, earlier: map_concat(later, earlier))
                 AS extra
         FROM (SELECT *, if(submission_no = lead_no, 0, submission_no) AS turn FROM answers WHERE {where})

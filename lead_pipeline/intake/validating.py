@@ -14,7 +14,7 @@ from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.routing.enquiries import queue_unreadable_enquiries
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import audit, pending, sql
-from lead_pipeline.store.lead_view import ANSWERS
+from lead_pipeline.store.lead_view import ANSWERS, PACKED_ID
 from lead_pipeline.store.pending import Step
 from lead_pipeline.store.stride import SHORTEST_STRIDE
 
@@ -23,16 +23,16 @@ _ROWS_AHEAD = 4 * _PAGE_ROWS
 _ANSWERS = ", ".join(("lead_id", "intake", "channel", *ANSWERS, "extra"))
 
 # `judged` is a table from `judge`. A lead is numbered by its first valid submission.
-_VERDICTS = """
+_VERDICTS = f"""
     WITH screened AS MATERIALIZED (
         SELECT submission_no, lead_id,
             if(lead_id IN (SELECT lead_id FROM former_leads WHERE cause = 'erased'), 'erased', reason) AS reason
         FROM judged),
-    valid AS (SELECT lead_id, min(submission_no) AS first_no FROM screened WHERE reason IS NULL GROUP BY 1),
-    numbered AS (
-        SELECT lead_id, coalesce(known.lead_no, first_no) AS lead_no
-        FROM valid LEFT JOIN (SELECT lead_id, lead_no FROM people SEMI JOIN valid USING (lead_id)) known USING (lead_id)
-    )
+    valid AS (
+        SELECT lead_id, {PACKED_ID} AS packed_id, min(submission_no) AS first_no
+        FROM screened WHERE reason IS NULL GROUP BY lead_id),
+    known AS (SELECT packed_id, lead_no FROM people SEMI JOIN valid USING (packed_id)),
+    numbered AS (SELECT lead_id, coalesce(lead_no, first_no) AS lead_no FROM valid LEFT JOIN known USING (packed_id))
     SELECT submission_no,
         CASE WHEN reason IS NOT NULL THEN 'VALIDATION_FAILED'
              WHEN lead_no = submission_no THEN 'QUALIFIED' ELSE 'DUPLICATE' END AS state,
@@ -94,7 +94,8 @@ def _record_verdicts(db: sql.Db, rt: Runtime, judged: pa.Table) -> dict[str, int
     db.register("other_answers", decided.filter(pc.invert(is_new)))
     db.execute(
         f"""INSERT INTO verdicts SELECT submission_no, state, reason, lead_no FROM decided;
-        INSERT INTO people BY NAME SELECT lead_no, received_at AS created_at, {_ANSWERS} FROM new_leads;
+        INSERT INTO people BY NAME SELECT lead_no, received_at AS created_at, {PACKED_ID} AS packed_id, {_ANSWERS}
+        FROM new_leads;
         INSERT INTO answers BY NAME SELECT submission_no, lead_no, received_at, {_ANSWERS} FROM other_answers"""
     )
     audit.record_each(

@@ -1,5 +1,6 @@
 """Sending one service's due items."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from lead_pipeline.outbox.policy import Outcome, put_back, settle
 from lead_pipeline.outbox.unforeseen import is_about_the_machine, log_error
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import journal, sql
-from lead_pipeline.store.database import BATCH_ROWS
+from lead_pipeline.store.database import BATCH_ROWS, is_in_demand
 from lead_pipeline.store.locks import fair
+from lead_pipeline.store.stride import next_stride
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Sender:
     journalled: bool = True
     # Runs in the transaction that records the outcomes.
     on_settled: Callable[[sql.Db, Sequence[Item], Mapping[int, Outcome]], None] | None = None
+    # True where the destination takes any number at once, so that only the time a batch takes need limit it.
+    sets_its_stride: bool = False
     # Asked after each batch: whether to leave the rest for the next run.
     gives_way: Callable[[], bool] | None = None
 
@@ -36,13 +40,15 @@ class Sender:
 def drain(rt: Runtime, sender: Sender) -> Counter[str]:
     """Send what is due in this lane, staying for the quick tries, and count the outcomes by code."""
     counts: Counter[str] = Counter()
+    stride = sender.batch_size
     while True:
         with fair(rt.folder.locks, f"send-{sender.service}", rt.lane):
+            began = time.perf_counter()
             with rt.transaction() as db:
                 _release_orphans(db, sender)
                 finish_sent_before(db, rt, sender)
                 standing = services.standing(db, rt, sender.service)
-                size = {"open": sender.batch_size, "probe": 1, "closed": 0}[standing]
+                size = {"open": stride, "probe": 1, "closed": 0}[standing]
                 items = claim(db, rt, sender.service, size, is_probe=standing == "probe")
                 wait = None if items or not size else _seconds_to_next_try(db, rt, sender.service)
             if items:
@@ -50,6 +56,8 @@ def drain(rt: Runtime, sender: Sender) -> Counter[str]:
                 with rt.transaction() as db:
                     _record(db, rt, sender, items, outcomes, is_probe=standing == "probe")
                 counts.update(o if isinstance(o, str) else o.code for o in outcomes.values())
+                if sender.sets_its_stride:
+                    stride = next_stride(len(items), time.perf_counter() - began, is_in_demand=is_in_demand(rt.folder))
                 if sender.gives_way and sender.gives_way():
                     return counts
                 continue

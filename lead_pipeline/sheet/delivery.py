@@ -30,7 +30,15 @@ def deliver_rows(rt: Runtime) -> Delivered:
     courier = Courier(rt, tabs)
     counts = _resolve_doubts(rt, tabs)
     # The outbox is told of no late commits: `in_flight` keeps that wait, and only for rows that were really sent.
-    counts += drain(rt, Sender(SERVICE, courier.send, tabs.batch_size, journalled=False, on_settled=courier.on_settled))
+    sender = Sender(
+        SERVICE,
+        courier.send,
+        tabs.batch_size,
+        journalled=False,
+        on_settled=courier.on_settled,
+        sets_its_stride=not tabs.google,
+    )
+    counts += drain(rt, sender)
     if courier.has_doubts:
         rt.clock.sleep(rt.settings.retries.wait_seconds)  # most late commits are only a little late
         counts += _resolve_doubts(rt, tabs)

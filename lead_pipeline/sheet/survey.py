@@ -57,10 +57,13 @@ def surveyed(rt: Runtime, tab: Tab, columns: Columns, since: str | None = None) 
         raise TabNeedsRepair(
             "sheet_needs_a_lead_id_header" if columns.id_column == "lead_id" else "sheet_needs_an_update_id_header"
         )
+    # Rows from an append on are ours, so there an address matters only if the id has gone.
+    by_email = f"if(id IS NULL, {_ID_FOR_EMAIL}, NULL)" if since else _ID_FOR_EMAIL
     with scratch_database(str(rt.folder / f".survey-{secrets.token_hex(4)}")) as db:
         db.execute("CREATE TABLE in_sheet (row_no INTEGER, id VARCHAR, id_by_email VARCHAR)")
         for numbers, (ids, *emails) in pages:
             email = emails[0] if emails else pa.nulls(len(ids), pa.string())
             db.register("page", pa.table({"row_no": numbers, "id": ids, "email": email}))
-            db.execute(f"INSERT INTO in_sheet SELECT row_no, nullif(trim(id), ''), {_ID_FOR_EMAIL} FROM page")
+            trimmed = "SELECT * REPLACE (nullif(trim(id), '') AS id) FROM page"
+            db.execute(f"INSERT INTO in_sheet SELECT row_no, id, {by_email} FROM ({trimmed})")
         yield Survey(header, db)

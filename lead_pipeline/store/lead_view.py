@@ -7,6 +7,9 @@ from lead_pipeline.store import sql
 EVERY_LEAD = "true"
 _WORTH_A_LOOK = 1_000
 
+# `people.packed_id`, from a lead_id.
+PACKED_ID = "rpad(lead_id[6:], 32, '0')::UUID"
+
 # A lead's answers in `answers` and `people`, in the tables' order.
 ANSWERS = (
     "name", "email", "domain", "throwaway", "phone", "phone_e164", "company", "job_title", "employee_count",

@@ -40,7 +40,8 @@ def test_the_store_agrees_with_every_reply(pipeline):
     with receiving(pipeline.rt) as receiver:
         load = post_for(receiver.url + DEMO, bodies, connections=8, seconds=60, token=token_of(pipeline))
     take(pipeline)
-    firsts = """(SELECT * EXCLUDE (created_at, is_merged), lead_no AS submission_no FROM people WHERE NOT is_merged
+    firsts = """(SELECT * EXCLUDE (created_at, is_merged, packed_id), lead_no AS submission_no
+        FROM people WHERE NOT is_merged
         UNION ALL BY NAME FROM answers)"""
     stored = pipeline.rows(
         f"""SELECT request_id, state, reason, lead_id, lead_score FROM submissions JOIN verdicts USING (submission_no)

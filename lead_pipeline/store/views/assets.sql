@@ -19,7 +19,7 @@ SELECT v.submission_no, r.received_at, a.lead_id, r.source_file, r."row", r.requ
 FROM verdicts v JOIN answers a USING (submission_no) JOIN raw_leads r USING (submission_no)
 WHERE v.state = 'DUPLICATE';
 
-CREATE OR REPLACE VIEW validated_leads AS SELECT * EXCLUDE (is_merged) FROM people;
+CREATE OR REPLACE VIEW validated_leads AS SELECT * EXCLUDE (is_merged, packed_id) FROM people;
 CREATE OR REPLACE VIEW enriched_leads AS SELECT * FROM leads WHERE enrichment_status IS NOT NULL;
 CREATE OR REPLACE VIEW scored_leads AS SELECT * FROM leads WHERE lead_score IS NOT NULL;
 CREATE OR REPLACE VIEW routed_leads AS SELECT * FROM leads WHERE last_action IS NOT NULL;

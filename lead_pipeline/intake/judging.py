@@ -17,11 +17,11 @@ _TYPES = {"throwaway": pa.bool_(), "opt_out": pa.bool_(), "employees": pa.int32(
 
 def judge(submissions: pa.Table, layouts: Mapping[str, Layout]) -> pa.Table:
     """Replace `cells` and `problem` by the normalised answers, `lead_id`, `extra`, `channel` and `reason`, in order."""
+    if len(used := submissions["layout_id"].unique()) == 1:
+        return _judge_alike(submissions, layouts[used[0].as_py()])
     rows_by_layout = defaultdict(list)
     for row, layout_id in enumerate(submissions["layout_id"].to_pylist()):
         rows_by_layout[layout_id].append(row)
-    if len(rows_by_layout) == 1:
-        return _judge_alike(submissions, layouts[next(iter(rows_by_layout))])
     judged = pa.concat_tables(
         _judge_alike(submissions.take(rows), layouts[id_]) for id_, rows in rows_by_layout.items()
     )
@@ -36,13 +36,18 @@ def _judge_alike(submissions: pa.Table, layout: Layout) -> pa.Table:
     reasons = pa.array(first_broken_rules(fields, layout.policy), pa.string())
     judged = submissions.drop_columns(["cells", "problem"])
     for name, values in normalise(fields, layout.policy.default_region, layout.default_source).items():
-        column = pa.array(values, _TYPES.get(name, pa.string()))
-        if name not in _TYPES:
-            column = pc.if_else(pc.equal(column, ""), None, column)
-        judged = judged.append_column(name, column)
+        judged = judged.append_column(name, pa.array(values, _TYPES[name]) if name in _TYPES else _texts(values))
     judged = judged.append_column("extra", _extra(cells, layout))
     judged = judged.append_column("channel", pa.repeat(layout.channel, count))
     return judged.append_column("reason", pc.coalesce(submissions["problem"], reasons))
+
+
+def _texts(values: list[str | None]) -> pa.Array:
+    """A blank is null."""
+    if not any(values):
+        return pa.nulls(len(values), pa.string())
+    column = pa.array(values, pa.string())
+    return pc.if_else(pc.equal(column, ""), None, column)
 
 
 def _extra(cells: pa.ListArray, layout: Layout) -> pa.MapArray:

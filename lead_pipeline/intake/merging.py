@@ -12,7 +12,7 @@ _READ_FROM = {"phone_e164": "phone", "employees": "employee_count", "budget_amou
 
 
 def merge_duplicates(rt: Runtime) -> Worked:
-    return work_through(rt, Step.MERGE, _merge, fixed_size=BATCH_ROWS // 4)  # scattered leads are slow to read
+    return work_through(rt, Step.MERGE, _merge, most=BATCH_ROWS // 4)  # scattered leads are slow to read
 
 
 def _merge(batch: Batch) -> dict[str, int]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import starmap
 
+import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 from pandera.errors import SchemaErrors
@@ -31,7 +33,7 @@ def first_broken_rules(fields: Mapping[str, list[str]], policy: Policy) -> list[
 def _schema(policy: Policy) -> pa.DataFrameSchema:
     def check(rule: Rule) -> pa.Check:
         def holds(column: pd.Series) -> pd.Series:
-            return pd.Series([rule.holds(*answers) for answers in column.tolist()], dtype=bool)
+            return pd.Series(np.fromiter(starmap(rule.holds, column.tolist()), bool))
 
         return pa.Check(holds, name=rule.code, ignore_na=False, n_failure_cases=1)
 

@@ -42,7 +42,7 @@ _VERDICTS = f"""
 
 def validate_pending(rt: Runtime) -> Worked:
     with ThreadPoolExecutor(1) as worker:
-        worked = work_through(rt, Step.VALIDATE, partial(_validate, worker=worker, begun={}))
+        worked = work_through(rt, Step.VALIDATE, partial(_validate, worker=worker, begun={}), most=_ROWS_AHEAD)
     worked.add(merge_duplicates(rt).counts)
     return worked
 

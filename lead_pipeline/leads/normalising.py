@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lead_pipeline.leads.amounts import read_budget, read_headcount
-from lead_pipeline.leads.emails import company_domain, is_throwaway, normalise_email
+from lead_pipeline.leads.emails import normalise_email, read_host
 from lead_pipeline.leads.identity import lead_id_for
 from lead_pipeline.leads.phones import normalise_phone
 
@@ -12,7 +12,7 @@ from lead_pipeline.leads.phones import normalise_phone
 def normalise(fields: Mapping[str, list[str]], region: str | None, default_source: str) -> dict[str, list[Any]]:
     """The fields, column by column, with what follows from them. An unreadable value stays as typed."""
     emails = [normalise_email(text) if text else None for text in fields["email"]]
-    hosts = [email and email.rpartition("@")[2] for email in emails]
+    hosts = [read_host(email.rpartition("@")[2]) if email else (None, False) for email in emails]
     phones = [normalise_phone(text, region) if text else ("", None) for text in fields["phone"]]
     counts = [read_headcount(text) if text else None for text in fields["employee_count"]]
     keys = [email if typed else e164 for email, typed, (_, e164) in zip(emails, fields["email"], phones, strict=True)]
@@ -20,8 +20,8 @@ def normalise(fields: Mapping[str, list[str]], region: str | None, default_sourc
         **fields,
         "lead_id": [key and lead_id_for(key) for key in keys],
         "email": [email or typed for email, typed in zip(emails, fields["email"], strict=True)],
-        "domain": [host and company_domain(host) for host in hosts],
-        "throwaway": [bool(host and is_throwaway(host)) for host in hosts],
+        "domain": [domain for domain, _ in hosts],
+        "throwaway": [is_throwaway for _, is_throwaway in hosts],
         "phone": [shown for shown, _ in phones],
         "phone_e164": [e164 for _, e164 in phones],
         "employee_count": [n.text if n else typed for n, typed in zip(counts, fields["employee_count"], strict=True)],

@@ -16,7 +16,7 @@ from lead_pipeline.store import pending, sql
 from lead_pipeline.store.database import BATCH_ROWS, is_in_demand
 from lead_pipeline.store.lead_view import among_leads
 from lead_pipeline.store.pending import Step
-from lead_pipeline.store.stride import next_stride
+from lead_pipeline.store.stride import LONGEST_STRIDE, next_stride
 
 PARKED = Kind("parked", "pipeline", is_delivery=True)
 # This many failures with no success between them are a fault of the step, not of the records.
@@ -68,10 +68,10 @@ class Worked:
 
 
 def work_through(
-    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], fixed_size: int | None = None
+    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], most: int = LONGEST_STRIDE
 ) -> Worked:
     """Hand this lane's pending items to `handle` in batches. It commits with `Batch.finishing`, and gives counts."""
-    worked, after, size = Worked(), 0, fixed_size or BATCH_ROWS
+    worked, after, size = Worked(), 0, min(BATCH_ROWS, most)
     while True:
         with rt.transaction() as db:
             items = pending.next_items(db, step, rt.lane, size, after) or pending.next_items(db, step, rt.lane, size)
@@ -79,8 +79,8 @@ def work_through(
             return worked
         batch = Batch(rt, step, items)
         _handle_or_halve(batch, handle, worked)
-        if batch.held_seconds and not fixed_size:
-            size = next_stride(len(items), batch.held_seconds, is_in_demand=is_in_demand(rt.folder))
+        if batch.held_seconds:
+            size = min(next_stride(len(items), batch.held_seconds, is_in_demand=is_in_demand(rt.folder)), most)
         after = items[-1]
         rt.progress(_ACTIVITIES[step], len(items))
 

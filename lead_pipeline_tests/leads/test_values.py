@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from lead_pipeline.intake.schema import first_broken_rules
 from lead_pipeline.leads.amounts import read_budget, read_headcount
-from lead_pipeline.leads.emails import company_domain, normalise_email, normalise_with_library
+from lead_pipeline.leads.emails import normalise_email, normalise_with_library, read_host
 from lead_pipeline.leads.fields import FIELDS
 from lead_pipeline.leads.phones import e164_with_library, normalise_phone
 from lead_pipeline.leads.validation import Policy, broken_rules
@@ -94,7 +94,7 @@ def test_no_text_makes_a_parser_throw(text):
 
 def test_a_free_mail_domain_is_never_a_company():
     hosts = ["gmail.com", "mailinator.com", "eu.acme.co.uk"]
-    assert [company_domain(host) for host in hosts] == [None, None, "acme.co.uk"]
+    assert [read_host(host)[0] for host in hosts] == [None, None, "acme.co.uk"]
 
 
 _ANSWERS = st.fixed_dictionaries(

@@ -12,7 +12,10 @@ Lane = Literal["live", "bulk"]
 LIVE: Lane = "live"
 BULK: Lane = "bulk"
 
+STORE = "store"
+
 _BULK_PATIENCE_SECONDS = 1.0
+_LIVE_IS_WAITING = "live-is-waiting"
 
 
 @contextmanager
@@ -43,6 +46,11 @@ def job_lock(locks: Path, lane: Lane) -> Path:
     return locks / f"{lane}-job"
 
 
+def _live_run_is_moving(locks: Path) -> bool:
+    """One that waits for a destination may be waiting for the very work that would stand back for it."""
+    return is_held(job_lock(locks, LIVE)) and not is_held(locks / _LIVE_IS_WAITING, even_shared=True)
+
+
 def is_awaited(locks: Path, name: str, lane: Lane) -> bool:
     """Whether the holder of a `fair` lock should let go of it."""
     return is_held(locks / f"{name}-gate") or (lane == BULK and is_held(job_lock(locks, LIVE)))
@@ -60,8 +68,10 @@ def fair(locks: Path, name: str, lane: Lane) -> Iterator[None]:
             if lane == BULK:
                 waiting.enter_context(exclusive(locks / f"{name}-bulk-gate"))
                 give_up = time.monotonic() + _BULK_PATIENCE_SECONDS
-                while is_held(job_lock(locks, LIVE)) and time.monotonic() < give_up:
+                while _live_run_is_moving(locks) and time.monotonic() < give_up:
                     time.sleep(0.02)
+            elif name != STORE:
+                waiting.enter_context(shared(locks / _LIVE_IS_WAITING))
             waiting.enter_context(exclusive(locks / f"{name}-gate"))
             held.enter_context(exclusive(locks / name))
         yield

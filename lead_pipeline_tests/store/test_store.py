@@ -9,9 +9,9 @@ import pytest
 
 import lead_pipeline
 from lead_pipeline.errors import StoreError
-from lead_pipeline.store import database, schema
+from lead_pipeline.store import database, locks, schema
 from lead_pipeline.store.locks import BULK, LIVE, fair
-from lead_pipeline_tests.pipeline import SAMPLES
+from lead_pipeline_tests.pipeline import SAMPLES, wait_until
 
 
 def test_a_newer_store_is_refused_untouched(pipeline):
@@ -71,7 +71,7 @@ def test_a_busy_holder_does_not_starve_a_waiter(tmp_path, lane):
 
     def hog():
         while not stop.is_set():
-            with fair(tmp_path, "store", BULK):
+            with fair(tmp_path, locks.STORE, BULK):
                 turns.append("hog")
                 time.sleep(0.02)
 
@@ -80,12 +80,33 @@ def test_a_busy_holder_does_not_starve_a_waiter(tmp_path, lane):
     waits = []
     for _ in range(20):
         before = len(turns)
-        with fair(tmp_path, "store", lane):
+        with fair(tmp_path, locks.STORE, lane):
             waits.append(len(turns) - before)
         time.sleep(0.03)
     stop.set()
     thread.join()
     assert turns and sorted(waits)[-3] <= 2
+
+
+def test_bulk_work_does_not_stand_back_for_a_live_run_that_waits_for_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "_BULK_PATIENCE_SECONDS", 600)
+    turns = []
+
+    def live_run():
+        with locks.exclusive(locks.job_lock(tmp_path, LIVE)), fair(tmp_path, "send-sheet", LIVE):
+            turns.append("live")
+
+    def bulk_batch():
+        with fair(tmp_path, "send-sheet", BULK):
+            live.start()
+            wait_until(lambda: locks.is_held(locks.job_lock(tmp_path, LIVE)))
+            with fair(tmp_path, locks.STORE, BULK):
+                turns.append("bulk")
+
+    live = threading.Thread(target=live_run, daemon=True)
+    threading.Thread(target=bulk_batch, daemon=True).start()
+    wait_until(lambda: len(turns) == 2)
+    assert turns == ["bulk", "live"]
 
 
 def test_no_code_changes_or_deletes_an_audit_row():

@@ -4,6 +4,7 @@ Each figure is the median of three, on leads that are already stored and have a 
 enrichment step. The second figure adds scoring, as n8n's `enrich-bulk` workflow does, and like it leaves out start-up.
 """
 
+import os
 import subprocess
 import time
 from contextlib import contextmanager
@@ -15,7 +16,6 @@ from lead_pipeline_tests.enrichment.steps import enrich, score, take
 from lead_pipeline_tests.pipeline import COMMAND, free_port
 
 LATENCY_SECONDS = 0.05
-N8N_LEADS_A_SECOND = 634
 
 
 def measure(bench):
@@ -26,9 +26,9 @@ def measure(bench):
         yield Figure(f"{domains:,} lookups, 32 at a time", rate, "a second")
         yield Figure("  as a share of the possible rate", 100 * rate * LATENCY_SECONDS / 32, "%", at_least=85)
         seconds = median(sum(timed(bench, url, 900, concurrency=256)) for _ in range(3))
-        yield Figure(
-            "900 leads looked up and scored, 256 at a time", 900 / seconds, "a second", None, N8N_LEADS_A_SECOND
-        )
+        yield Figure("900 leads looked up and scored, 256 at a time", 900 / seconds, "a second")
+        if theirs := os.environ.get("N8N_LEADS_A_SECOND"):
+            yield Figure("  against n8n's rate", 900 / seconds / float(theirs), "x", at_least=1)
 
 
 @contextmanager

@@ -45,14 +45,6 @@ def _service_at(address: str) -> "Apprise":
     return service
 
 
-def is_paced(rt: Runtime, url: str) -> bool:
-    """Whether Apprise waits between two messages to this URL."""
-    try:
-        return any(channel.request_rate_per_sec > 0 for channel in load(rt, url))
-    except Fault:
-        return False
-
-
 def channel_mark(url: str) -> str:
     """Stands for a URL, which may be a secret, in the record of who has had a message."""
     return sha256(url.encode()).hexdigest()[:12]

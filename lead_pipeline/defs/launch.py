@@ -47,7 +47,9 @@ def run_pipeline(
                         QUIET, instance=instance, tags=tags, raise_on_error=False
                     )
                     if not result.success and not session.report.failures:
-                        session.report.failures.append(f"Run {result.run_id} failed. Dagster's UI has its log.")
+                        session.report.failures.append(
+                            f"Run {result.run_id} failed or was stopped. Dagster's UI has its log. Nothing is lost."
+                        )
             if session.report.failures:
                 break
     session.report.close(rt, started_at)

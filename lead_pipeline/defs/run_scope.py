@@ -52,6 +52,7 @@ class RunScope:
     worked: dict[str, Worked] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
     failed_checks: list[str] = field(default_factory=list)
+    was_stopped: bool = False
 
     def step(self, name: str, work: Callable[[Runtime], Worked]) -> dg.MaterializeResult:
         """Do a step's pending work, and report its counts."""
@@ -70,6 +71,9 @@ class RunScope:
         try:
             yield
             return
+        except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+            self.was_stopped = True
+            raise
         except Exception as error:
             message = str(error) if isinstance(error, PipelineError) else f"{step} failed: {describe_safely(error)}."
             with suppress(Exception), self.rt.transaction() as db:  # the store itself may be what failed
@@ -112,7 +116,7 @@ def run_resource(environment: Environment) -> dg.ResourceDefinition:
             try:
                 yield scope
             finally:
-                scope.finish("failure" if scope.failures else "success")
+                scope.finish("failure" if scope.failures else "interrupted" if scope.was_stopped else "success")
 
     return run
 

@@ -37,6 +37,8 @@ class Batch:
     step: Step
     items: Sequence[int]
     held_seconds: float = 0
+    # From then on a failure may have left its rows in the store, and only `pending` can say.
+    has_begun_to_commit: bool = False
 
     @contextmanager
     def finishing(self) -> Iterator[tuple[sql.Db, str]]:
@@ -47,6 +49,7 @@ class Batch:
             pending.remove(db, self.step, self.rt.lane, chosen)
             yield db, chosen
             _close_parked(db, self, chosen)
+            self.has_begun_to_commit = True
         self.held_seconds = time.perf_counter() - began
 
 
@@ -104,7 +107,7 @@ def _handle_or_halve(batch: Batch, handle: Callable[[Batch], Mapping[str, int]],
         worked.add(handle(batch), batch.items)
         worked.parked_in_a_row = 0
     except Exception as error:
-        if isinstance(error, PipelineError) or is_about_the_machine(error):
+        if batch.has_begun_to_commit or isinstance(error, PipelineError) or is_about_the_machine(error):
             raise
         if len(batch.items) > 1:
             half = len(batch.items) // 2

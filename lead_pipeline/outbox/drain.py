@@ -33,7 +33,7 @@ class Sender:
     on_settled: Callable[[sql.Db, Sequence[Item], Mapping[int, Outcome]], None] | None = None
     # True where the destination takes any number at once, so that only the time a batch takes need limit it.
     sets_its_stride: bool = False
-    # Asked after each batch: whether to leave the rest for the next run.
+    # Asked after each full batch: whether to leave the rest for the next run.
     gives_way: Callable[[], bool] | None = None
 
 
@@ -58,7 +58,7 @@ def drain(rt: Runtime, sender: Sender) -> Counter[str]:
                 counts.update(o if isinstance(o, str) else o.code for o in outcomes.values())
                 if sender.sets_its_stride:
                     stride = next_stride(len(items), time.perf_counter() - began, is_in_demand=is_in_demand(rt.folder))
-                if sender.gives_way and sender.gives_way():
+                if sender.gives_way and len(items) == sender.batch_size and sender.gives_way():
                     return counts
                 continue
         if wait is None:

@@ -6,7 +6,7 @@ import duckdb
 
 from lead_pipeline.errors import describe_safely
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.store.sql import Db
+from lead_pipeline.store.sql import Db, was_interrupted
 
 _MACHINE_FAULTS = (
     OSError,
@@ -19,8 +19,8 @@ _MACHINE_FAULTS = (
 
 
 def is_about_the_machine(error: BaseException) -> bool:
-    """A full disk is no record's fault, so looking for a culprit would only park the innocent."""
-    return isinstance(error, _MACHINE_FAULTS)
+    """A full disk or a Ctrl-C is no record's fault, so looking for a culprit would only park the innocent."""
+    return isinstance(error, _MACHINE_FAULTS) or was_interrupted(error)
 
 
 def log_error(

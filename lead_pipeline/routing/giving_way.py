@@ -4,7 +4,6 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
-from lead_pipeline.alerts.channels import is_paced
 from lead_pipeline.routing import kinds
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
@@ -14,17 +13,10 @@ from lead_pipeline.store.locks import LIVE
 _TURN = timedelta(seconds=3)
 
 
-def may_hold_up_requests(rt: Runtime) -> bool:
-    routing = rt.settings.routing
-    urls = [*routing.urls, *routing.approval_urls, *(url for owner in routing.owners for url in owner.urls)]
-    urls += [adapter.url for adapter in routing.handoff if adapter.url]
-    return rt.lane == LIVE and any(is_paced(rt, url) for url in urls)
-
-
 def after_a_turn(rt: Runtime) -> Callable[[], bool]:
     """Says when to leave the rest for the next run: only for other work, since nothing else gains by it."""
     turn_ends = rt.clock.now() + _TURN
-    return lambda: rt.clock.now() >= turn_ends and _other_work_waits(rt)
+    return lambda: rt.lane == LIVE and rt.clock.now() >= turn_ends and _other_work_waits(rt)
 
 
 def _other_work_waits(rt: Runtime) -> bool:

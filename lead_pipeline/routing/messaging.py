@@ -15,7 +15,7 @@ from lead_pipeline.outbox.faults import Fault
 from lead_pipeline.outbox.items import Item
 from lead_pipeline.outbox.policy import Outcome
 from lead_pipeline.routing import kinds, wording
-from lead_pipeline.routing.giving_way import after_a_turn, may_hold_up_requests
+from lead_pipeline.routing.giving_way import after_a_turn
 from lead_pipeline.routing.links import approval_link
 from lead_pipeline.routing.progress import adapter_of, advance
 from lead_pipeline.routing.states import read_leads
@@ -40,10 +40,8 @@ _NEEDED_STATE = {
 
 def message_sender(rt: Runtime, service: str) -> Sender:
     courier = _Courier(rt, service)
-    if service != kinds.DIGESTS and may_hold_up_requests(rt):
-        return Sender(service, courier.send, 1, on_settled=courier.settled, gives_way=after_a_turn(rt))
     size = BATCH_ROWS if service == kinds.DIGESTS else _MESSAGES_AT_A_TIME
-    return Sender(service, courier.send, size, on_settled=courier.settled)
+    return Sender(service, courier.send, size, on_settled=courier.settled, gives_way=after_a_turn(rt))
 
 
 @dataclass
@@ -52,16 +50,11 @@ class _Courier:
     service: str
     # Items that reached some of their addresses, with the hashes of those, which a retry leaves out.
     partly_sent: list[tuple[list[Item], frozenset[str]]] = field(default_factory=list)
-    # Addresses that kept us waiting in this round of tries. Each item would hold up the lane for as long again.
+    # Addresses that kept us waiting in this batch. The rest of it would hold up the lane for as long again each.
     stalled: dict[str, Fault] = field(default_factory=dict)
-    in_this_round: set[int] = field(default_factory=set)
 
     def send(self, items: Sequence[Item]) -> dict[int, Outcome]:
-        item_ids = {item.item_id for item in items}
-        if item_ids & self.in_this_round:
-            self.stalled.clear()
-            self.in_this_round.clear()
-        self.in_this_round |= item_ids
+        self.stalled.clear()
         with self.rt.transaction() as db:
             leads = read_leads(db, [item.lead_no for item in items if item.lead_no])
             enquiries = _read_enquiries(db, items)

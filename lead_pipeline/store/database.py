@@ -13,7 +13,7 @@ from lead_pipeline.store import sql
 from lead_pipeline.store.disk import sync
 from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.lingering import Lingering
-from lead_pipeline.store.locks import LIVE, STORE, Lane, fair, is_awaited
+from lead_pipeline.store.locks import LIVE, STORE_LOCK, Lane, fair, is_awaited
 from lead_pipeline.store.schema import FORMAT_VERSION, format_version, migrate
 
 # One row group, so that committing a batch of this size never rewrites more than it added.
@@ -43,11 +43,16 @@ def transaction(folder: DataFolder, lane: Lane = LIVE) -> Iterator[sql.Db]:
     """Hold the store, and commit on leaving. Keep it short, never nest it, and make no network call inside."""
     take = partial(_holding, folder, lane)
     lingering = _lingering.get(folder)
-    held = lingering.hold(take, partial(is_awaited, folder.locks, STORE, lane)) if lingering else take()
-    with held, _cursor(folder) as db:
-        db.begin()
-        yield db
-        db.commit()
+    held = lingering.hold(take, partial(is_awaited, folder.locks, STORE_LOCK, lane)) if lingering else take()
+    try:
+        with held, _cursor(folder) as db:
+            db.begin()
+            yield db
+            db.commit()
+    except Exception as error:
+        if sql.was_interrupted(error):
+            raise KeyboardInterrupt from None
+        raise
 
 
 @contextmanager
@@ -70,7 +75,7 @@ def is_in_demand(folder: DataFolder) -> bool:
 
 def prepare_store(folder: DataFolder) -> None:
     """Create the store or bring it up to this version's format. A newer one is refused, untouched."""
-    with fair(folder.locks, STORE, LIVE):
+    with fair(folder.locks, STORE_LOCK, LIVE):
         if not folder.store.exists():
             _create(folder)
         with _attached(folder, "READ_ONLY"), _cursor(folder) as db:
@@ -88,7 +93,7 @@ def prepare_store(folder: DataFolder) -> None:
 def compact_store(folder: DataFolder) -> None:
     """If anything was removed, copy the store into a new file: deleted rows linger in DuckDB's free blocks."""
     done = "(SELECT value FROM counters WHERE name = 'removals_at_last_compaction')"
-    with fair(folder.locks, STORE, LIVE):
+    with fair(folder.locks, STORE_LOCK, LIVE):
         with _attached(folder), _cursor(folder) as db:
             if sql.one(db, f"SELECT count(*) = {done} FROM removals"):
                 return
@@ -126,7 +131,7 @@ def _create(folder: DataFolder) -> None:
 
 @contextmanager
 def _holding(folder: DataFolder, lane: Lane) -> Iterator[None]:
-    with fair(folder.locks, STORE, lane), _attached(folder):
+    with fair(folder.locks, STORE_LOCK, lane), _attached(folder):
         yield
 
 

@@ -12,7 +12,7 @@ Lane = Literal["live", "bulk"]
 LIVE: Lane = "live"
 BULK: Lane = "bulk"
 
-STORE = "store"
+STORE_LOCK = "store"
 
 _BULK_PATIENCE_SECONDS = 1.0
 _LIVE_IS_WAITING = "live-is-waiting"
@@ -70,7 +70,7 @@ def fair(locks: Path, name: str, lane: Lane) -> Iterator[None]:
                 give_up = time.monotonic() + _BULK_PATIENCE_SECONDS
                 while _live_run_is_moving(locks) and time.monotonic() < give_up:
                     time.sleep(0.02)
-            elif name != STORE:
+            elif name != STORE_LOCK:
                 waiting.enter_context(shared(locks / _LIVE_IS_WAITING))
             waiting.enter_context(exclusive(locks / f"{name}-gate"))
             held.enter_context(exclusive(locks / name))

@@ -143,22 +143,22 @@ def test_a_burst_to_slack_gives_way_to_the_sheet_and_to_a_new_request_and_to_not
 
     def keep_pace():
         pipeline.clock.advance(seconds=1.2)
-        if len(chat.messages) == 7:
+        if len(chat.messages) == 17:
             land(pipeline, "late@acme.example")
 
     monkeypatch.setattr(NotifySlack, "webhook_url", chat.url)
     monkeypatch.setattr(NotifySlack, "throttle", lambda *_, **__: None)  # the test's clock waits instead
     chat.before_answering = keep_pace
     pipeline.configure('[routing]\nurls = ["slack://T0000/B0000/burst"]')
-    for number in range(16):
+    for number in range(46):
         land(pipeline, f"ana{number}@acme.example", HOT)
 
     after_each_run = []
     for _ in range(4):
         work(pipeline)
         after_each_run.append((len(chat.messages), len(pipeline.sheet())))
-    assert after_each_run == [(3, 16), (8, 16), (11, 17), (16, 17)]
-    assert len(set(LINK.findall(str(chat.messages)))) == 16
+    assert after_each_run == [(10, 46), (20, 46), (30, 47), (46, 47)]
+    assert len(set(LINK.findall(str(chat.messages)))) == 46
     assert pipeline.rows("SELECT DISTINCT state, tries FROM outbox WHERE kind = 'approval_request'") == [
         {"state": "done", "tries": 0}
     ]

@@ -71,7 +71,7 @@ def test_a_busy_holder_does_not_starve_a_waiter(tmp_path, lane):
 
     def hog():
         while not stop.is_set():
-            with fair(tmp_path, locks.STORE, BULK):
+            with fair(tmp_path, locks.STORE_LOCK, BULK):
                 turns.append("hog")
                 time.sleep(0.02)
 
@@ -80,7 +80,7 @@ def test_a_busy_holder_does_not_starve_a_waiter(tmp_path, lane):
     waits = []
     for _ in range(20):
         before = len(turns)
-        with fair(tmp_path, locks.STORE, lane):
+        with fair(tmp_path, locks.STORE_LOCK, lane):
             waits.append(len(turns) - before)
         time.sleep(0.03)
     stop.set()
@@ -100,7 +100,7 @@ def test_bulk_work_does_not_stand_back_for_a_live_run_that_waits_for_it(tmp_path
         with fair(tmp_path, "send-sheet", BULK):
             live.start()
             wait_until(lambda: locks.is_held(locks.job_lock(tmp_path, LIVE)))
-            with fair(tmp_path, locks.STORE, BULK):
+            with fair(tmp_path, locks.STORE_LOCK, BULK):
                 turns.append("bulk")
 
     live = threading.Thread(target=live_run, daemon=True)

@@ -18,7 +18,7 @@ from lead_pipeline.sheet.queueing import SERVICE
 from lead_pipeline.store import audit, journal, sql
 from lead_pipeline.store.database import compact_store, scratch_database
 from lead_pipeline.store.disk import replacing
-from lead_pipeline.store.locks import STORE, exclusive, fair
+from lead_pipeline.store.locks import STORE_LOCK, exclusive, fair
 from lead_pipeline.store.schema import FORMAT_VERSION, format_version
 
 MANIFEST = "backup.json"
@@ -85,7 +85,7 @@ def _stage(rt: Runtime, staging: Path) -> datetime:
     folder = rt.folder
     with rt.transaction() as db:  # opening and closing it folds in any write-ahead log that a kill left
         reading = sql.column(db, "SELECT import_id FROM imports WHERE state = 'reading'")
-    with fair(folder.locks, STORE, rt.lane):
+    with fair(folder.locks, STORE_LOCK, rt.lane):
         for path in folder.store_files:
             shutil.copyfile(path, staging / path.name)
         taken_at = rt.clock.now()

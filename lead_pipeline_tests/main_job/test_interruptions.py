@@ -51,7 +51,8 @@ def test_an_error_after_a_commit_stores_nothing_twice(pipeline, rt, monkeypatch)
 def test_ctrl_c_during_a_query_stops_the_step(pipeline, rt, monkeypatch):
     def wait_for_ctrl_c(db, rt):
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-        db.execute("SELECT sum(hash(n)) FROM range(100_000_000_000) t(n)")
+        for _ in range(100):
+            sql.one(db, "SELECT sum(hash(n)) FROM range(50_000_000) t(n)")
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -13,6 +13,7 @@ from lead_pipeline.receiver.scoring import Scorer
 from lead_pipeline.store.folder import DataFolder
 
 MOST_WAITING = 2_000
+_ENOUGH_FOR_A_BATCH = 64
 
 
 class Overloaded(Exception):
@@ -44,11 +45,11 @@ class Clerk:
         self._landing.close()
 
     async def _work(self) -> None:
-        loop = asyncio.get_running_loop()
-        while batch := self._waiting:
-            self._waiting = []
+        while self._waiting:
+            await self._let_others_join()
+            batch, self._waiting = self._waiting, []
             try:
-                results = await loop.run_in_executor(self._thread, self._settle, [arrival for arrival, _ in batch])
+                results = await self._settle([arrival for arrival, _ in batch])
             except Exception as error:
                 for _, landed in batch:
                     if not landed.done():
@@ -59,7 +60,16 @@ class Clerk:
                         landed.set_result(result)
         self._working = None
 
-    def _settle(self, arrivals: list[Arrival]) -> list[Landed]:
+    async def _let_others_join(self) -> None:
+        """A batch costs much the same whatever its size, so first read the requests that have already come."""
+        count = 0
+        while count < len(self._waiting) < _ENOUGH_FOR_A_BATCH:
+            count = len(self._waiting)
+            await asyncio.sleep(0)  # one turn of the loop reads a request,
+            await asyncio.sleep(0)  # and the next judges it
+
+    async def _settle(self, arrivals: list[Arrival]) -> list[Landed]:
+        """Only the write, which may stall, goes to a thread: there each step would wait for the interpreter lock."""
         requests = [arrival.request for arrival in arrivals]
         known, earlier_ids = self._index.look_up(
             [lead_number(request.lead_id) for request in requests if request.lead_id],
@@ -84,7 +94,8 @@ class Clerk:
             ]
         )
         if fresh:
-            self._landing.append(fresh, fresh[-1].received_at.date())
+            today = fresh[-1].received_at.date()
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._landing.append, fresh, today)
             self._index.remember(fresh, self._landing.file_name, self._landing.size)
         return results
 

@@ -16,7 +16,8 @@ def holds(condition: str) -> str:
 def empty_store() -> sql.Db:
     """The store's tables without rows, in a database that can reach neither files nor the network."""
     db = scratch_database()
-    db.execute("SET enable_external_access = false; SET lock_configuration = true")
+    # Its queries are of a few rows, and waking a second thread would take longer than they do.
+    db.execute("SET threads = 1; SET enable_external_access = false; SET lock_configuration = true")
     for migration in MIGRATIONS.values():
         db.execute(migration.read_text())
     return db

@@ -58,7 +58,7 @@ def transaction(folder: DataFolder, lane: Lane = LIVE) -> Iterator[sql.Db]:
 @contextmanager
 def keeping_store_open(folder: DataFolder) -> Iterator[None]:
     """Meanwhile this process doesn't close the store between transactions, unless someone else asks for it."""
-    ours = Lingering()
+    ours = Lingering(partial(_seconds_to_stay_open, folder))
     _lingering.setdefault(folder, ours)
     try:
         yield
@@ -66,6 +66,11 @@ def keeping_store_open(folder: DataFolder) -> Iterator[None]:
         if _lingering.get(folder) is ours:
             del _lingering[folder]
             ours.end()
+
+
+def _seconds_to_stay_open(folder: DataFolder) -> float:
+    """Only closing frees what DuckDB has cached, but the larger the store, the more there is to read again."""
+    return max(5, folder.store.stat().st_size / 100e6)
 
 
 def is_in_demand(folder: DataFolder) -> bool:

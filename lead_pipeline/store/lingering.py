@@ -7,13 +7,12 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 _LOOK_EVERY_SECONDS = 0.005
 _IDLE_SECONDS = 0.25
-# What DuckDB caches is freed only by letting go.
-_LONGEST_SECONDS = 5.0
 _DEMAND_LASTS_SECONDS = 10.0
 
 
 class Lingering:
-    def __init__(self) -> None:
+    def __init__(self, longest_seconds: Callable[[], float]) -> None:
+        self._longest_seconds = longest_seconds
         self._mutex = threading.Lock()
         self._kept: ExitStack | None = None
         self._reclaimed = threading.Event()
@@ -38,7 +37,7 @@ class Lingering:
             yield
             if is_wanted():
                 self._in_demand_until = time.monotonic() + _DEMAND_LASTS_SECONDS
-            elif time.monotonic() - self._taken_at < _LONGEST_SECONDS:
+            elif time.monotonic() - self._taken_at < self._longest_seconds():
                 self._keep(held.pop_all(), is_wanted)
 
     def end(self) -> None:

@@ -4,7 +4,7 @@ from lead_pipeline.store.database import BATCH_ROWS
 
 LONGEST_STRIDE = 4 * BATCH_ROWS
 SHORTEST_STRIDE = BATCH_ROWS // 2
-_SECONDS_ALONE, _SECONDS_IN_COMPANY = 0.8, 0.3
+_SECONDS_ALONE, _SECONDS_IN_COMPANY = 0.9, 0.3
 
 
 def next_stride(items: int, held_seconds: float, *, is_in_demand: bool) -> int:
@@ -12,4 +12,4 @@ def next_stride(items: int, held_seconds: float, *, is_in_demand: bool) -> int:
     fitting = int(items * (_SECONDS_IN_COMPANY if is_in_demand else _SECONDS_ALONE) / held_seconds)
     if fitting < BATCH_ROWS:
         return SHORTEST_STRIDE if is_in_demand else BATCH_ROWS
-    return min(fitting // BATCH_ROWS * BATCH_ROWS, LONGEST_STRIDE)
+    return min(fitting // SHORTEST_STRIDE * SHORTEST_STRIDE, LONGEST_STRIDE)

@@ -24,7 +24,7 @@ ADD_ONE = "UPDATE counters SET value = value + 1 WHERE name = 'submissions'"
 @pytest.fixture
 def never_idle(monkeypatch):
     monkeypatch.setattr(lingering, "_IDLE_SECONDS", 600)
-    monkeypatch.setattr(lingering, "_LONGEST_SECONDS", 600)
+    monkeypatch.setattr(database, "_seconds_to_stay_open", lambda _: 600)
 
 
 def test_a_run_keeps_the_store_only_until_another_process_asks(pipeline, never_idle):
@@ -79,7 +79,7 @@ def test_the_threads_of_a_run_take_turns(pipeline, never_idle):
 
 @pytest.mark.parametrize(
     ("held_seconds", "is_in_demand", "batches_next"),
-    [(0.01, False, 4), (0.3, False, 2), (5, False, 1), (0.25, True, 1), (0.5, True, 0.5)],
+    [(0.01, False, 4), (0.35, False, 2.5), (5, False, 1), (0.25, True, 1), (0.5, True, 0.5)],
 )
 def test_a_batch_grows_while_it_is_quick_and_shrinks_for_others(held_seconds, is_in_demand, batches_next):
     assert next_stride(BATCH_ROWS, held_seconds, is_in_demand=is_in_demand) == batches_next * BATCH_ROWS

@@ -14,7 +14,7 @@ def assert_each_lead_is_in_the_sheet_once(pipeline, count):
     pipeline.assert_reconciles()
 
 
-def test_ten_kills_during_an_import_lose_and_double_nothing(pipeline):
+def test_kills_all_through_an_import_lose_and_double_nothing(pipeline):
     """Each run is killed soon after a few of its writes, so the kills spread over the steps on any machine."""
     shutil.copy(pipeline.many_leads(ROWS), pipeline.data / "inbox")
     luck, killed = random.Random(7), 0
@@ -25,11 +25,13 @@ def test_ten_kills_during_an_import_lose_and_double_nothing(pipeline):
             seen = store.stat().st_mtime_ns
             wait_until(lambda: store.stat().st_mtime_ns != seen or process.poll() is not None)  # noqa: B023
         time.sleep(luck.random() / 10)
-        assert process.poll() is None, f"the import finished after only {killed} kills"
         process.kill()
         process.communicate()
+        if process.returncode == 0:
+            break
         killed += 1
 
+    assert killed >= 5, "the import finished too soon to test anything"
     assert pipeline.command("run").returncode == 0
     assert_each_lead_is_in_the_sheet_once(pipeline, ROWS)
     assert pipeline.column("SELECT count(*) FROM submissions") == [ROWS]

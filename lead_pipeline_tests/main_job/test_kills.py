@@ -5,7 +5,7 @@ import time
 
 from lead_pipeline_tests.pipeline import SAMPLES, family_of, processes, wait_until
 
-ROWS = 100_000
+ROWS = 160_000
 
 
 def assert_each_lead_is_in_the_sheet_once(pipeline, count):
@@ -19,7 +19,7 @@ def test_kills_all_through_an_import_lose_and_double_nothing(pipeline):
     shutil.copy(pipeline.many_leads(ROWS), pipeline.data / "inbox")
     luck, killed = random.Random(7), 0
     store = pipeline.data / "leads.duckdb"
-    while killed < 10:
+    while killed < 30:
         process = pipeline.start("run")
         for _ in range(luck.randint(3, 8)):
             seen = store.stat().st_mtime_ns
@@ -31,7 +31,7 @@ def test_kills_all_through_an_import_lose_and_double_nothing(pipeline):
             break
         killed += 1
 
-    assert killed >= 5, "the import finished too soon to test anything"
+    assert killed >= 10, f"the import finished after only {killed} kills"
     assert pipeline.command("run").returncode == 0
     assert_each_lead_is_in_the_sheet_once(pipeline, ROWS)
     assert pipeline.column("SELECT count(*) FROM submissions") == [ROWS]

@@ -69,7 +69,7 @@ class Clerk:
             await asyncio.sleep(0)  # and the next judges it
 
     async def _settle(self, arrivals: list[Arrival]) -> list[Landed]:
-        """Only the write, which may stall, goes to a thread: there each step would wait for the interpreter lock."""
+        """Only the write, which may stall, goes to a thread. The rest would keep waiting there for the GIL."""
         requests = [arrival.request for arrival in arrivals]
         known, earlier_ids = self._index.look_up(
             [lead_number(request.lead_id) for request in requests if request.lead_id],

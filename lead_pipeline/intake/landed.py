@@ -8,16 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from lead_pipeline.intake.landed_lines import (
-    BLANKED,
-    Landed,
-    landed_paths,
-    parse_line,
-    places_of,
-    request_id_at,
-    settled_size,
-    whole_lines,
-)
+from lead_pipeline.intake.landed_lines import BLANKED, Landed, parse_line, places_of, request_id_at, settled_size
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.intake.submissions import CELLS, store_submissions
 from lead_pipeline.leads.states import State
@@ -27,6 +18,7 @@ from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
 from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.folder import DataFolder
+from lead_pipeline.store.landed_files import untaken_files, whole_lines
 from lead_pipeline.store.pending import Step
 
 _BATCH_BYTES = 16_000_000
@@ -52,17 +44,6 @@ class _Batch:
             or len(self.layouts) >= _BATCH_LAYOUTS
             or self.end - self.start >= _BATCH_BYTES
         )
-
-
-def untaken_files(db: sql.Db, folder: DataFolder) -> dict[str, int]:
-    """The landed files with a whole line that is not yet taken, and the offset to go on from."""
-    taken = sql.tally(db, "SELECT file_name, bytes_taken FROM landed_files")
-    untaken = {}
-    for path in landed_paths(folder):
-        offset, size = taken.get(path.name, 0), path.stat().st_size
-        if size > offset and any(whole_lines(path, offset, size)):
-            untaken[path.name] = offset
-    return untaken
 
 
 def take_requests(rt: Runtime, until: datetime | None = None) -> Worked:

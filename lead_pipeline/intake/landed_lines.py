@@ -7,7 +7,6 @@ is the place of its line, and a removed request is overwritten with blanks.
 import fcntl
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +18,7 @@ import orjson
 
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.store.folder import DataFolder
+from lead_pipeline.store.landed_files import landed_paths
 
 BLANKED = b"{}"
 _REQUEST_ID = re.compile(r"req_([0-9a-f]{12})_([0-9]{1,15})")
@@ -75,11 +75,6 @@ def _layout(text: bytes) -> Layout:
     return Layout.from_json(text.decode())
 
 
-def landed_paths(folder: DataFolder) -> list[Path]:
-    """Oldest first."""
-    return sorted(folder.landed.glob("*.jsonl"))
-
-
 def request_id_at(file_name: str, offset: int) -> str:
     return f"req_{_tag(file_name)}_{offset}"
 
@@ -104,14 +99,3 @@ def settled_size(path: Path) -> int:
     with path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_SH)
         return os.fstat(file.fileno()).st_size
-
-
-def whole_lines(path: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Each line between two offsets, with its own. A last line that a crash tore was never acknowledged."""
-    with path.open("rb") as file:
-        file.seek(start)
-        for line in file:
-            if start + len(line) > end or not line.endswith(b"\n"):
-                return
-            yield start, line
-            start += len(line)

@@ -5,10 +5,10 @@ from datetime import date, datetime
 from lead_pipeline.enrichment.waiting import lookups_can_go
 from lead_pipeline.intake.file_queue import has_queued_files
 from lead_pipeline.intake.inbox import ready_files
-from lead_pipeline.intake.landed import untaken_files
 from lead_pipeline.outbox.items import next_due
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
+from lead_pipeline.store.landed_files import untaken_files
 from lead_pipeline.store.locks import BULK
 
 

@@ -7,11 +7,12 @@ from itertools import islice
 
 import orjson
 
-from lead_pipeline.intake.landed_lines import landed_paths, request_id_at, settled_size, whole_lines
+from lead_pipeline.intake.landed_lines import request_id_at, settled_size
 from lead_pipeline.receiver.index import LEAD_NUMBER, Index, lead_number
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
 from lead_pipeline.store.database import prepare_store
+from lead_pipeline.store.landed_files import landed_paths, whole_lines
 from lead_pipeline.store.locks import BULK
 
 _LINES_AT_ONCE = 10_000

@@ -8,9 +8,10 @@ from datetime import date
 from io import FileIO
 from pathlib import Path
 
-from lead_pipeline.intake.landed_lines import Landed, landed_paths, parse_line, request_id_at, whole_lines
+from lead_pipeline.intake.landed_lines import Landed, parse_line, request_id_at
 from lead_pipeline.store.disk import append_lines, sync
 from lead_pipeline.store.folder import DataFolder
+from lead_pipeline.store.landed_files import landed_paths, whole_lines
 
 FILE_BYTES = 256_000_000
 

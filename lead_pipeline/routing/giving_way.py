@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from pathlib import Path
 
 from lead_pipeline.routing import kinds
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import sql
+from lead_pipeline.store.landed_files import untaken_files
 from lead_pipeline.store.locks import LIVE
 
 # Messages get this much of each run, so that a steady flow of requests can't starve them.
@@ -21,7 +21,6 @@ def after_a_turn(rt: Runtime) -> Callable[[], bool]:
 
 def _other_work_waits(rt: Runtime) -> bool:
     with rt.transaction() as db:
-        taken = sql.tally(db, "SELECT file_name, bytes_taken FROM landed_files")
         is_due = sql.one(
             db,
             f"""SELECT EXISTS (FROM pending WHERE lane = '{LIVE}') OR EXISTS (
@@ -30,11 +29,4 @@ def _other_work_waits(rt: Runtime) -> bool:
                     AND service NOT IN (SELECT service FROM services WHERE probe_at > $1 OR held_reason NOT NULL))""",
             rt.clock.now(),
         )
-    return is_due or any(_has_line_at(path, taken.get(path.name, 0)) for path in rt.folder.landed.glob("*.jsonl"))
-
-
-def _has_line_at(path: Path, offset: int) -> bool:
-    """A line that a crash tore is never taken, so it is not work."""
-    with path.open("rb") as file:
-        file.seek(offset)
-        return file.readline().endswith(b"\n")
+        return bool(is_due or untaken_files(db, rt.folder))

@@ -9,9 +9,9 @@ import pytest
 
 from benchmarks.load import post_for
 from lead_pipeline.intake import landed
-from lead_pipeline.intake.landed import remove_requests, take_requests, untaken_files
-from lead_pipeline.intake.landed_lines import landed_paths
+from lead_pipeline.intake.landed import remove_requests, take_requests
 from lead_pipeline.operations.books import read_books
+from lead_pipeline.store.landed_files import landed_paths, untaken_files
 from lead_pipeline_tests.receiver.serving import (
     DEMO,
     INTAKE,

@@ -1,7 +1,9 @@
 """A real data folder to test against. Only the clock is replaced."""
 
+import atexit
 import csv
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -135,8 +137,17 @@ class Pipeline:
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """A port that stays free. It is below those that the system hands out, and no other test is given it."""
+    while True:
+        port, claim = random.SystemRandom().randrange(10_000, 32_000), socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))  # holding its UDP namesake tells the other test processes
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            atexit.register(claim.close)
+            return port
 
 
 def processes():

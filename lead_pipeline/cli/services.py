@@ -14,6 +14,7 @@ from lead_pipeline.cli.output import say
 from lead_pipeline.defs.instance import dagster_home, open_instance
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.intake.inbox import dropped_files
+from lead_pipeline.listening import reserve_port
 from lead_pipeline.receiver.hooks import region_advice
 from lead_pipeline.routing.conditions import check_conditions
 from lead_pipeline.runtime import Runtime
@@ -88,8 +89,7 @@ def run_services(rt: Runtime, port: int, ui_port: int, desk_port: int) -> None:
 
 def _services(rt: Runtime, port: int, ui_port: int, desk_port: int) -> list[Service]:
     """The code server comes first: the UI and the daemon share it."""
-    with socket.create_server((_HOST, 0)) as spare:
-        code_port = spare.getsockname()[1]
+    code_port = reserve_port(_HOST)
     workspace = dagster_home(rt.folder) / "workspace.yaml"
     location = {"grpc_server": {"host": _HOST, "port": code_port, "location_name": "lead_pipeline"}}
     write_atomically(workspace, json.dumps({"load_from": [location]}).encode())

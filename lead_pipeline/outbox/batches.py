@@ -13,10 +13,10 @@ from lead_pipeline.outbox.policy import settle
 from lead_pipeline.outbox.unforeseen import is_about_the_machine, log_error
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
-from lead_pipeline.store.database import BATCH_ROWS, is_in_demand
+from lead_pipeline.store.database import is_in_demand
 from lead_pipeline.store.lead_view import among_leads
 from lead_pipeline.store.pending import Step
-from lead_pipeline.store.stride import LONGEST_STRIDE, next_stride
+from lead_pipeline.store.stride import LONGEST_STRIDE, first_stride, next_stride
 
 PARKED = Kind("parked", "pipeline", is_delivery=True)
 # This many failures with no success between them are a fault of the step, not of the records.
@@ -74,7 +74,8 @@ def work_through(
     rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], most: int = LONGEST_STRIDE
 ) -> Worked:
     """Hand this lane's pending items to `handle` in batches. It commits with `Batch.finishing`, and gives counts."""
-    worked, after, size = Worked(), 0, min(BATCH_ROWS, most)
+    worked, after = Worked(), 0
+    size = min(first_stride(is_in_demand=is_in_demand(rt.folder)), most)
     while True:
         with rt.transaction() as db:
             items = pending.next_items(db, step, rt.lane, size, after) or pending.next_items(db, step, rt.lane, size)

@@ -101,7 +101,7 @@ def test_the_sizes_of_batches_change_no_row(tmp_path, monkeypatch):
         return leads, pipeline.rows("FROM verdicts ORDER BY 1"), [row["lead_id"] for row in pipeline.sheet()]
 
     at_once = imported("at once")
-    monkeypatch.setattr(batches, "BATCH_ROWS", 200)
+    monkeypatch.setattr(batches, "first_stride", lambda **_: 200)
     monkeypatch.setattr(batches, "next_stride", lambda *_, **__: pick.choice([200, 330, 1200]))
     monkeypatch.setattr(validating, "_PAGE_ROWS", 100)
     monkeypatch.setattr(validating, "_ROWS_AHEAD", 400)

@@ -15,7 +15,7 @@ import typer
 from lead_pipeline.cli import commands
 from lead_pipeline.cli.app import Data, app
 from lead_pipeline.cli.output import complain
-from lead_pipeline.errors import PipelineError, describe_safely
+from lead_pipeline.errors import PipelineError, describe_safely, interruptible
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,7 +44,10 @@ def main() -> None:
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}")
     try:
-        app(prog_name="lead-pipeline")
+        with interruptible():
+            app(prog_name="lead-pipeline")
+    except KeyboardInterrupt:
+        sys.exit(130)  # as Typer does
     except PipelineError as error:
         complain(str(error))
         sys.exit(1)

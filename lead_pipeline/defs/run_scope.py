@@ -11,7 +11,7 @@ import dagster as dg
 from lead_pipeline.alerts.sending import send_alerts
 from lead_pipeline.clock import Clock
 from lead_pipeline.defs.interpreter import tuned_for_batches
-from lead_pipeline.errors import PipelineError, describe_safely
+from lead_pipeline.errors import PipelineError, describe_safely, interruptible
 from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.runs import close_interrupted_runs, finish_run, start_run
 from lead_pipeline.outbox.batches import Worked
@@ -69,7 +69,8 @@ class RunScope:
     def guarded(self, step: str) -> Iterator[None]:
         """Log a failure, and keep its own text, which may quote a lead, out of Dagster's logs."""
         try:
-            yield
+            with interruptible():
+                yield
             return
         except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
             self.was_stopped = True

@@ -4,9 +4,9 @@ from typing import Literal
 
 import duckdb
 
-from lead_pipeline.errors import describe_safely
+from lead_pipeline.errors import describe_safely, was_interrupted
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.store.sql import Db, was_interrupted
+from lead_pipeline.store.sql import Db
 
 _MACHINE_FAULTS = (
     OSError,

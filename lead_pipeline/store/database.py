@@ -8,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from lead_pipeline.errors import StoreError
+from lead_pipeline.errors import StoreError, interruptible
 from lead_pipeline.store import sql
 from lead_pipeline.store.disk import sync
 from lead_pipeline.store.folder import DataFolder
@@ -44,15 +44,10 @@ def transaction(folder: DataFolder, lane: Lane = LIVE) -> Iterator[sql.Db]:
     take = partial(_holding, folder, lane)
     lingering = _lingering.get(folder)
     held = lingering.hold(take, partial(is_awaited, folder.locks, STORE_LOCK, lane)) if lingering else take()
-    try:
-        with held, _cursor(folder) as db:
-            db.begin()
-            yield db
-            db.commit()
-    except Exception as error:
-        if sql.was_interrupted(error):
-            raise KeyboardInterrupt from None
-        raise
+    with interruptible(), held, _cursor(folder) as db:
+        db.begin()
+        yield db
+        db.commit()
 
 
 @contextmanager

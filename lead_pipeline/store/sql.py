@@ -8,13 +8,6 @@ import duckdb
 Db = duckdb.DuckDBPyConnection
 
 
-def was_interrupted(error: BaseException) -> bool:
-    """DuckDB swallows a Ctrl-C, or Dagster's order to stop, and raises an ordinary error in its place."""
-    if isinstance(error, duckdb.Error):
-        return any(name in str(error) for name in ("KeyboardInterrupt: ", "DagsterExecutionInterruptedError: "))
-    return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
-
-
 def text(value: object) -> str:
     """A string literal, for the places where SQL takes no parameter."""
     return "'" + str(value).replace("'", "''") + "'"

@@ -3,8 +3,7 @@
 from lead_pipeline.outbox.batches import Batch, Worked, work_through
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import pending, sql
-from lead_pipeline.store.database import BATCH_ROWS
-from lead_pipeline.store.lead_view import ANSWERS, PACKED_ID
+from lead_pipeline.store.lead_view import ANSWERS, PACKED_ID, among_leads
 from lead_pipeline.store.pending import Step
 
 # A derived value comes from the same submission as the answer that it was read from.
@@ -12,15 +11,29 @@ _READ_FROM = {"phone_e164": "phone", "employees": "employee_count", "budget_amou
 
 
 def merge_duplicates(rt: Runtime) -> Worked:
-    return work_through(rt, Step.MERGE, _merge, most=BATCH_ROWS // 4)  # scattered leads are slow to read
+    return work_through(rt, Step.MERGE, _merge, weight=2)  # scattered leads are slow to read
 
 
 def _merge(batch: Batch) -> dict[str, int]:
     with batch.finishing() as (db, chosen):
-        keep_first_answers(db, chosen)
-        rebuild_people(db, chosen)
+        if changing := _leads_with_a_blank_to_fill(db, chosen):
+            these = among_leads(db, changing, "changing_leads")
+            keep_first_answers(db, these)
+            rebuild_people(db, these)
         pending.add(db, Step.ENRICH, batch.rt.lane, f"SELECT lead_no FROM people WHERE {chosen.format('lead_no')}")
     return {}
+
+
+def _leads_with_a_blank_to_fill(db: sql.Db, chosen: str) -> list[int]:
+    """Rewriting a lead is slow, and a list that is exported again adds nothing to most of its leads."""
+    where = chosen.format("lead_no")
+    fills = " OR ".join(f"p.{name} IS NULL AND a.{name} IS NOT NULL" for name in ANSWERS if name not in _READ_FROM)
+    return sql.column(
+        db,
+        f"""SELECT DISTINCT lead_no
+        FROM (FROM answers WHERE {where}) a JOIN (FROM people WHERE {where}) p USING (lead_no)
+        WHERE {fills} OR NOT list_has_all(map_keys(p.extra), map_keys(a.extra))""",
+    )
 
 
 def keep_first_answers(db: sql.Db, chosen: str) -> None:
@@ -39,16 +52,26 @@ def rebuild_people(db: sql.Db, chosen: str) -> None:
     """
     where = chosen.format("lead_no")
     earliest = ", ".join(
-        f"arg_min_null({name}, turn) FILTER ({_READ_FROM.get(name, name)} IS NOT NULL) AS {name}"
+        f"arg_min_null({name}, if({_READ_FROM.get(name, name)} IS NULL, NULL, turn)) AS {name}"
         for name in ("lead_id", "intake", "channel", *ANSWERS)
     )
+    # Cell by cell, because DuckDB is three times slower at joining whole maps.
     db.execute(
         f"""DELETE FROM people WHERE {where};
         INSERT INTO people BY NAME
-        SELECT lead_no, arg_min(received_at, turn) AS created_at, true AS is_merged, {earliest},
-            arg_min({PACKED_ID}, turn) AS packed_id,
-            list_reduce(list(extra ORDER BY turn DESC), lambda later, earlier: map_concat(later, earlier))
-                AS extra
-        FROM (SELECT *, if(submission_no = lead_no, 0, submission_no) AS turn FROM answers WHERE {where})
-        GROUP BY lead_no ORDER BY lead_no"""
+        WITH turns AS NOT MATERIALIZED (
+            SELECT *, if(submission_no = lead_no, 0, submission_no) AS turn FROM answers WHERE {where}),
+        fields AS (SELECT lead_no, arg_min(received_at, turn) AS created_at, {earliest} FROM turns GROUP BY lead_no),
+        cells AS (
+            SELECT lead_no, turn, unnest(range(cardinality(extra)::BIGINT)) AS place,
+                unnest(map_keys(extra)) AS key, unnest(map_values(extra)) AS value FROM turns),
+        first_cells AS (
+            SELECT lead_no, min(turn) AS first_turn, arg_min(place, turn) AS first_place, key,
+                arg_min(value, turn) AS first_value FROM cells GROUP BY lead_no, key),
+        extras AS (
+            SELECT lead_no, list_sort(list((first_turn, first_place, key, first_value))) AS kept
+            FROM first_cells GROUP BY lead_no)
+        SELECT fields.*, {PACKED_ID} AS packed_id, true AS is_merged,
+            coalesce(map([cell[3] FOR cell IN kept], [cell[4] FOR cell IN kept]), MAP {{}}) AS extra
+        FROM fields LEFT JOIN extras USING (lead_no) ORDER BY lead_no"""
     )

@@ -71,12 +71,15 @@ class Worked:
 
 
 def work_through(
-    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], most: int = LONGEST_STRIDE
+    rt: Runtime, step: Step, handle: Callable[[Batch], Mapping[str, int]], most: int = LONGEST_STRIDE, weight: int = 1
 ) -> Worked:
-    """Hand this lane's pending items to `handle` in batches. It commits with `Batch.finishing`, and gives counts."""
-    worked, after = Worked(), 0
-    size = min(first_stride(is_in_demand=is_in_demand(rt.folder)), most)
+    """Hand this lane's pending items to `handle` in batches. It commits with `Batch.finishing`, and gives counts.
+
+    Each item takes up `weight` places of a stride.
+    """
+    worked, after, stride = Worked(), 0, first_stride(is_in_demand=is_in_demand(rt.folder))
     while True:
+        size = min(stride // weight, most)
         with rt.transaction() as db:
             items = pending.next_items(db, step, rt.lane, size, after) or pending.next_items(db, step, rt.lane, size)
         if not items:
@@ -84,7 +87,7 @@ def work_through(
         batch = Batch(rt, step, items)
         _handle_or_halve(batch, handle, worked)
         if batch.held_seconds:
-            size = min(next_stride(len(items), batch.held_seconds, is_in_demand=is_in_demand(rt.folder)), most)
+            stride = next_stride(len(items) * weight, batch.held_seconds, is_in_demand=is_in_demand(rt.folder))
         after = items[-1]
         rt.progress(_ACTIVITIES[step], len(items))
 

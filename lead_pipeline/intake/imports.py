@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import pyarrow as pa
@@ -124,7 +124,9 @@ def original_name(db: sql.Db, name: str) -> str:
 def kept_arrivals(path: Path) -> Iterator[tuple[Layout, pa.Table]]:
     from pyarrow.parquet import ParquetFile
 
-    for batch in ParquetFile(path).iter_batches(BATCH_ROWS):
+    file = ParquetFile(path)
+    # A row group was small enough to write, so it is small enough to read.
+    for batch in chain.from_iterable(file.iter_batches(BATCH_ROWS, [group]) for group in range(file.num_row_groups)):
         page, start = pa.table(batch), 0
         for layout, alike in groupby(page["layout"].to_pylist()):
             count = len(list(alike))

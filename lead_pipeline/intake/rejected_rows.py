@@ -10,7 +10,7 @@ from lead_pipeline.intake.layout import Layout
 from lead_pipeline.outbox.batches import Worked
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.spreadsheet_csv import BOM, csv_header, csv_rows
-from lead_pipeline.store import sql
+from lead_pipeline.store import heft, sql
 from lead_pipeline.store.disk import replacing
 
 _ROWS_SEARCHED_AT_ONCE = 200_000
@@ -34,14 +34,14 @@ def write_rejected_rows(rt: Runtime, import_id: str) -> int:
         (file,) = sql.rows(db, "FROM imports WHERE import_id = ?", import_id)
         its_rows, source = of_import(db, import_id), original_name(db, file["source_file"])
         stored = sql.tally(db, f"FROM layouts WHERE layout_id IN (SELECT layout_id FROM submissions WHERE {its_rows})")
+        pages = heft.pages(db, file["first_no"] or 0, file["last_no"] or -1, _ROWS_SEARCHED_AT_ONCE, are_leads=False)
     layouts = {layout_id: Layout.from_json(text) for layout_id, text in stored.items()}
     headers = list(dict.fromkeys(header for layout in layouts.values() for header in layout.headers))
     name = f"rejected/{import_id}-{Path(source).stem[:50]}.csv"
     count = 0
     with replacing(rt.folder / name) as out:
         out.write(BOM + csv_header([*headers, "rejected_row", "rejected_reason"]))
-        for start in range(file["first_no"] or 0, (file["last_no"] or -1) + 1, _ROWS_SEARCHED_AT_ONCE):
-            page = f"submission_no BETWEEN {start} AND {start + _ROWS_SEARCHED_AT_ONCE - 1}"
+        for page in (page.format("submission_no") for page in pages):
             with rt.transaction() as db:
                 rejected = db.sql(
                     f"""SELECT layout_id, cells, "row", reason FROM (FROM submissions WHERE {its_rows} AND {page})

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from lead_pipeline.intake.judging import judge
 from lead_pipeline.intake.layout import Layout
 from lead_pipeline.intake.merging import merge_duplicates
-from lead_pipeline.outbox.batches import Batch, Worked, work_through
+from lead_pipeline.outbox.batches import Batch, Worked, next_batch, work_through
 from lead_pipeline.routing.enquiries import queue_unreadable_enquiries
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.store import audit, pending, sql
@@ -55,7 +55,7 @@ def _validate(
     with rt.transaction() as db:
         following = []
         if len(batch.items) >= _PAGE_ROWS:
-            following = _pages(pending.next_items(db, batch.step, rt.lane, _ROWS_AHEAD, after=batch.items[-1]))
+            following = _pages(next_batch(db, rt, batch.step, _ROWS_AHEAD, after=batch.items[-1]))
         judging = {page: begun.get(page) or worker.submit(judge, *_read(db, page)) for page in ours + following}
     begun.clear()
     begun.update((page, judging[page]) for page in following)

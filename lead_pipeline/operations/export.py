@@ -8,7 +8,7 @@ import pyarrow as pa
 from lead_pipeline.errors import PipelineError
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.spreadsheet_csv import BOM, csv_header, csv_rows
-from lead_pipeline.store import sql
+from lead_pipeline.store import heft, sql
 from lead_pipeline.store.database import scratch_database
 from lead_pipeline.store.lead_view import LEAD_COLUMNS, leads_where
 
@@ -47,8 +47,11 @@ def _pages(rt: Runtime, table: str) -> Iterator[pa.Table]:
     number, source = _NUMBERED.get(table, ("lead_no", "people"))
     with rt.transaction() as db:
         last = 0 if table in _SMALL else sql.one(db, f"SELECT coalesce(max({number}), 0) FROM {source}")
-    for first in range(0, last + 1, _PAGE):
-        page = f"{{0}} BETWEEN {first} AND {first + _PAGE - 1}"
+        if source in ("people", "submissions"):
+            pages = heft.pages(db, 0, last, _PAGE, are_leads=source == "people")
+        else:
+            pages = [sql.between(first, first + _PAGE - 1) for first in range(0, last + 1, _PAGE)]
+    for page in pages:
         if table in _LEAD_TABLES:
             columns = ", ".join((*LEAD_COLUMNS, "extra"))
             query = f"SELECT {columns} FROM ({leads_where(page)}) WHERE {_LEAD_TABLES[table]} ORDER BY lead_no"

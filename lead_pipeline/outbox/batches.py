@@ -10,9 +10,9 @@ from lead_pipeline.errors import PipelineError, describe_safely
 from lead_pipeline.outbox.faults import LastingFault
 from lead_pipeline.outbox.items import Kind, enqueue_one
 from lead_pipeline.outbox.policy import settle
-from lead_pipeline.outbox.unforeseen import is_about_the_machine, log_error
+from lead_pipeline.outbox.unforeseen import is_about_the_machine, log_error, ran_out_of_memory
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.store import pending, sql
+from lead_pipeline.store import heft, pending, sql
 from lead_pipeline.store.database import is_in_demand
 from lead_pipeline.store.lead_view import among_leads
 from lead_pipeline.store.pending import Step
@@ -81,15 +81,26 @@ def work_through(
     while True:
         size = min(stride // weight, most)
         with rt.transaction() as db:
-            items = pending.next_items(db, step, rt.lane, size, after) or pending.next_items(db, step, rt.lane, size)
+            items = next_batch(db, rt, step, size, after) or next_batch(db, rt, step, size)
         if not items:
             return worked
         batch = Batch(rt, step, items)
-        _handle_or_halve(batch, handle, worked)
+        try:
+            _handle_or_halve(batch, handle, worked)
+        except Exception as error:
+            if len(items) == 1 or not ran_out_of_memory(error):
+                raise
+            most = len(items) // 2  # only `pending` can say what is left of it
+            continue
         if batch.held_seconds:
             stride = next_stride(len(items) * weight, batch.held_seconds, is_in_demand=is_in_demand(rt.folder))
         after = items[-1]
         rt.progress(_ACTIVITIES[step], len(items))
+
+
+def next_batch(db: sql.Db, rt: Runtime, step: Step, size: int, after: int = 0) -> Sequence[int]:
+    items = pending.next_items(db, step, rt.lane, size, after)
+    return heft.those_that_fit(db, items, are_leads=step != Step.VALIDATE)
 
 
 def retry_parked(rt: Runtime) -> int:

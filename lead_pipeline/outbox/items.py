@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.store import sql
+from lead_pipeline.store import heft, sql
 from lead_pipeline.store.locks import Lane
 
 
@@ -77,9 +77,19 @@ def claim(db: sql.Db, rt: Runtime, service: str, limit: int, *, is_probe: bool =
     if not due:
         return []
     claimed = sql.among(db, due).format("item_id")
+    if len(due) > heft.ALWAYS_FEW_ENOUGH:
+        claimed += _for_leads_that_fit(db, claimed)
     db.execute(f"UPDATE outbox SET state = 'sending', tried_at = ? WHERE {claimed}", [now])
     items = db.execute(f"SELECT {', '.join(Item._fields)} FROM outbox WHERE {claimed} ORDER BY item_id")
     return list(map(Item._make, items.fetchall()))
+
+
+def _for_leads_that_fit(db: sql.Db, items: str) -> str:
+    """What to add to a condition on the outbox, so that its leads' values can be read at once."""
+    query = f"SELECT DISTINCT lead_no FROM outbox WHERE lead_no IS NOT NULL AND {items} ORDER BY 1"
+    leads = db.execute(query).fetchnumpy()["lead_no"].tolist()
+    fitting = heft.those_that_fit(db, leads, are_leads=True)
+    return "" if len(fitting) == len(leads) else f" AND coalesce(lead_no, 0) <= {fitting[-1]}"
 
 
 def cancel(db: sql.Db, rt: Runtime, condition: str) -> None:

@@ -23,6 +23,12 @@ def is_about_the_machine(error: BaseException) -> bool:
     return isinstance(error, _MACHINE_FAULTS) or was_interrupted(error)
 
 
+def ran_out_of_memory(error: BaseException) -> bool:
+    """Whether DuckDB reached the limit that we set it. A commit reports that as an error of another type."""
+    in_commit = isinstance(error, duckdb.TransactionException) and "memory_limit" in str(error)
+    return in_commit or isinstance(error, duckdb.OutOfMemoryException)
+
+
 def log_error(
     db: Db, rt: Runtime, step: str, error: BaseException, severity: Literal["record", "run"] = "record"
 ) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.scoring.queries import DECIDING_RULES, explained_scores, reason_and_points, split_reasons
 from lead_pipeline.scoring.rules import Rules
+from lead_pipeline.store import heft
 from lead_pipeline.store.database import BATCH_ROWS
 
 # What a lead is ranked by, and the column of `scores` that holds it.
@@ -78,12 +79,11 @@ def preview(rt: Runtime, rules: Rules) -> Preview:
     return found
 
 
-def lead_ranges(rt: Runtime) -> Iterator[str]:
+def lead_ranges(rt: Runtime) -> list[str]:
     """Conditions on `{0}` that cover the scored leads, each few enough to score in one short transaction."""
     with rt.transaction() as db:
-        starts = db.execute(f"SELECT DISTINCT lead_no - lead_no % {_LEADS_AT_ONCE} FROM scores ORDER BY 1").fetchall()
-    for (start,) in starts:
-        yield f"{{0}} BETWEEN {start} AND {start + _LEADS_AT_ONCE - 1}"
+        first, last = db.execute("SELECT min(lead_no), max(lead_no) FROM scores").fetchall()[0]
+        return [] if first is None else heft.pages(db, first, last, _LEADS_AT_ONCE, are_leads=True)
 
 
 def _groups(rt: Runtime, rules: Rules) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -156,4 +157,33 @@ def test_a_file_that_is_refused_late_leaves_nothing_behind(pipeline):
 
     assert report.files[0].refusal
     assert pipeline.rows("FROM submissions") == pipeline.sheet() == []
+    pipeline.assert_reconciles()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_whatever_is_dropped_each_lead_has_the_first_answer_to_each_question(pipeline, seed):
+    pick, expected = random.Random(seed), {}
+    for drop in range(3):
+        questions = pick.sample(["job_title", "country", "message", "stand", "hall", "badge"], 4)
+        lines = []
+        for _ in range(60):
+            email = f"p{pick.randrange(50)}@acme.example"
+            answers = [pick.choice(["", f"answer {drop} {pick.randrange(99)}"]) for _ in questions]
+            lines.append(",".join([email, "Acme", *answers]))
+            expected[email] = {q: a for q, a in zip(questions, answers, strict=True) if a} | expected.get(email, {})
+        pipeline.run(pipeline.file("\n".join([",".join(["email", "company", *questions]), *lines])))
+
+        leads = pipeline.rows("SELECT email, job_title, country, message, extra FROM leads")
+        found = {lead.pop("email"): lead.pop("extra") | {q: a for q, a in lead.items() if a} for lead in leads}
+        assert found == expected
+
+
+def test_a_list_that_comes_again_rewrites_no_lead_and_can_outlive_the_first(pipeline):
+    pipeline.run(pipeline.file("Email,Company,Stand\nana@acme.example,Acme,A1\n", "first.csv"))
+    pipeline.run(pipeline.file("Email,Company,Stand\nana@acme.example,Acme Ltd,B2\n", "second.csv"))
+    assert pipeline.rows("SELECT company, is_merged FROM people") == [{"company": "Acme", "is_merged": False}]
+
+    assert pipeline.command("withdraw", "first.csv").returncode == 0
+    lead = pipeline.lead("ana@acme.example")
+    assert (lead["company"], lead["extra"]) == ("Acme Ltd", {"stand": "B2"})
     pipeline.assert_reconciles()

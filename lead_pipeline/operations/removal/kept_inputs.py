@@ -12,7 +12,7 @@ from lead_pipeline.intake.imports import of_import
 from lead_pipeline.intake.landed import remove_requests
 from lead_pipeline.routing import kinds
 from lead_pipeline.runtime import Runtime
-from lead_pipeline.store import sql
+from lead_pipeline.store import heft, sql
 from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.disk import replacing
 from lead_pipeline.store.locks import fair
@@ -68,17 +68,18 @@ def _rewrite(rt: Runtime, import_id: str, removed: Sequence[int]) -> None:
     with rt.transaction() as db:
         (span,) = sql.rows(db, "SELECT first_no, last_no, state FROM imports WHERE import_id = ?", import_id)
         its_rows = of_import(db, import_id)
+        pages = heft.pages(db, span["first_no"], span["last_no"], BATCH_ROWS * 4, are_leads=False)
     if span["state"] == "reading":  # during a restore: the file has rows that the store has yet to get
         return
     unwanted = pc.field("submission_no").isin(list(removed) or [0])
     remaining, writer = 0, None
     with replacing(file.place / ROWS_FILE) as out:
-        for first in range(span["first_no"], span["last_no"] + 1, BATCH_ROWS * 4):
+        for chosen in pages:
             with rt.transaction() as db:
                 page = db.sql(
                     f"""SELECT submission_no, "row", cells, problem, layout_id, intake, layout
                     FROM submissions JOIN layouts USING (layout_id)
-                    WHERE {its_rows} AND submission_no BETWEEN {first} AND {first + BATCH_ROWS * 4 - 1} ORDER BY 1"""
+                    WHERE {its_rows} AND {chosen.format("submission_no")} ORDER BY 1"""
                 ).to_arrow_table()
             page = page.filter(~unwanted).drop_columns("submission_no")
             writer = writer or ParquetWriter(out, page.schema, write_statistics=False)

@@ -8,7 +8,7 @@ from lead_pipeline.intake.merging import keep_first_answers, rebuild_people
 from lead_pipeline.outbox.items import enqueue
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.queueing import APPEND, UPDATE
-from lead_pipeline.store import audit, pending, sql
+from lead_pipeline.store import audit, heft, pending, sql
 from lead_pipeline.store.pending import Step
 
 
@@ -34,7 +34,8 @@ def remove_submissions(db: sql.Db, rt: Runtime, numbers: Sequence[int], cause: s
     db.execute(f"DELETE FROM outbox WHERE kind = 'parked' AND lead_no IS NULL AND {parked_item}")
 
     if staying:
-        rebuild_people(db, stay)
+        for page in heft.pages(db, min(staying), max(staying), max(staying), are_leads=True):
+            rebuild_people(db, f"({page} AND {stay})")
         db.execute(
             f"""UPDATE verdicts SET state = 'QUALIFIED' WHERE state = 'DUPLICATE' AND submission_no IN (
                 SELECT min(submission_no) FROM verdicts WHERE {stay.format("lead_no")}

@@ -13,7 +13,7 @@ from lead_pipeline.intake.imports import kept_arrivals, of_import
 from lead_pipeline.operations.removal.submissions import remove_submissions
 from lead_pipeline.runtime import Runtime
 from lead_pipeline.sheet.spreadsheet_csv import BOM, csv_header, csv_rows
-from lead_pipeline.store import audit, journal, sql
+from lead_pipeline.store import audit, heft, journal, sql
 from lead_pipeline.store.database import BATCH_ROWS
 from lead_pipeline.store.disk import replacing
 
@@ -64,6 +64,7 @@ def withdraw(rt: Runtime, import_id: str, *, is_replay: bool = False) -> Withdra
                 )
                 audit.record(db, rt, "import_withdrawn", import_id)
                 return Withdrawal(submissions, leads)
+            numbers = list(heft.those_that_fit(db, numbers, are_leads=False))
             leads += remove_submissions(db, rt, numbers, WITHDRAWN, announce=import_id)
         submissions += len(numbers)
         rt.progress("Withdrawing", len(numbers))

@@ -1,0 +1,42 @@
+"""Keeping a batch within memory when its rows are very wide or long, or its leads have many submissions."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+
+from lead_pipeline.store import sql
+
+_BATCH_BYTES = 64_000_000
+_REPEAT_BYTES = 1_000
+ALWAYS_FEW_ENOUGH = 16
+
+
+def cuts(db: sql.Db, chosen: str, *, are_leads: bool) -> list[int]:
+    """Where the chosen submissions or leads must be cut into batches: the number that begins each but the first."""
+    sizes = f"SELECT submission_no AS number, bytes FROM heavy_submissions WHERE {chosen.format('submission_no')}"
+    if are_leads:  # a lead has the number of its first submission
+        sizes += f""" UNION ALL SELECT lead_no, coalesce(bytes, {_REPEAT_BYTES})
+            FROM answers LEFT JOIN heavy_submissions USING (submission_no)
+            WHERE {chosen.format("lead_no")} AND submission_no != lead_no"""
+    return sql.column(
+        db,
+        f"""SELECT min(number) FROM (
+            SELECT number, (sum(sum(bytes)) OVER (ORDER BY number) - sum(bytes)) // {_BATCH_BYTES} AS batch
+            FROM ({sizes}) GROUP BY number)
+        WHERE batch > 0 GROUP BY batch ORDER BY 1""",
+    )
+
+
+def those_that_fit(db: sql.Db, numbers: Sequence[int], *, are_leads: bool) -> Sequence[int]:
+    """As many of these rising numbers as one batch can carry."""
+    # The range is quicker to ask about than the numbers, and nearly always fits.
+    if len(numbers) <= ALWAYS_FEW_ENOUGH or not cuts(db, sql.between(numbers[0], numbers[-1]), are_leads=are_leads):
+        return numbers
+    found = cuts(db, sql.among(db, numbers, "weighed_numbers"), are_leads=are_leads)
+    return numbers[: bisect_left(numbers, found[0])] if found else numbers
+
+
+def pages(db: sql.Db, first: int, last: int, most: int, *, are_leads: bool) -> list[str]:
+    """Conditions on `{0}` that cover these numbers in order, each for at most `most`, and fewer if heavy."""
+    starts = {*range(first, last + 1, most), *cuts(db, sql.between(first, last), are_leads=are_leads), last + 1}
+    return [sql.between(start, following - 1) for start, following in pairwise(sorted(starts))]

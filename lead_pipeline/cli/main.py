@@ -16,6 +16,7 @@ from lead_pipeline.cli import commands
 from lead_pipeline.cli.app import Data, app
 from lead_pipeline.cli.output import complain
 from lead_pipeline.errors import PipelineError, describe_safely, interruptible
+from lead_pipeline.interpreter import collect_seldom
 
 
 def _show_version(wanted: bool) -> None:
@@ -36,8 +37,7 @@ def _before_any_command(
 
 
 def main() -> None:
-    # Imports make objects by the million and keep them, so collecting often only costs time.
-    gc.set_threshold(200_000, 20, 20)
+    collect_seldom()
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not have a lead's letters

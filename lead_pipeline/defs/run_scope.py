@@ -10,8 +10,8 @@ import dagster as dg
 
 from lead_pipeline.alerts.sending import send_alerts
 from lead_pipeline.clock import Clock
-from lead_pipeline.defs.interpreter import tuned_for_batches
 from lead_pipeline.errors import PipelineError, describe_safely, interruptible
+from lead_pipeline.interpreter import tuned_for_batches
 from lead_pipeline.operations.certification import enforce
 from lead_pipeline.operations.runs import close_interrupted_runs, finish_run, start_run
 from lead_pipeline.outbox.batches import Worked

@@ -1,11 +1,11 @@
 """Running the receiver under uvicorn."""
 
-import gc
 import logging
 from collections.abc import Callable
 
 import uvicorn
 
+from lead_pipeline.interpreter import tune_for_serving
 from lead_pipeline.listening import listen
 from lead_pipeline.receiver.app import ReceiverApp
 from lead_pipeline.receiver.service import Service
@@ -17,8 +17,7 @@ def serve(rt: Runtime, host: str, port: int, on_listening: Callable[[int], None]
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
     service = Service(rt)
     with service.running(), listen(host, port) as listener:
-        gc.freeze()  # a full collection would otherwise walk every imported module while requests wait
-        gc.set_threshold(20_000)
+        tune_for_serving()
         on_listening(listener.getsockname()[1])
         server_for(service).run([listener])
 

@@ -17,11 +17,13 @@ def desk(
     """Serve the lead desk alone. `up` starts it too, with the runs that act on what is done there."""
     from lead_pipeline.desk.app import build_app, server_for
     from lead_pipeline.desk.sessions import PASSWORD
+    from lead_pipeline.interpreter import tune_for_serving
     from lead_pipeline.listening import listen
 
     rt = runtime(data)
     server = server_for(build_app(rt))
     with listen(host, port) as listening:
+        tune_for_serving()
         say(
             f"Lead desk: http://{host}:{port}\nIts password is {PASSWORD}, from the environment or {rt.folder / '.env'}"
         )

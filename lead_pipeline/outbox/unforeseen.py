@@ -25,7 +25,7 @@ def is_about_the_machine(error: BaseException) -> bool:
 
 def ran_out_of_memory(error: BaseException) -> bool:
     """Whether DuckDB reached the limit that we set it. A commit reports that as an error of another type."""
-    in_commit = isinstance(error, duckdb.TransactionException) and "memory_limit" in str(error)
+    in_commit = isinstance(error, duckdb.TransactionException | duckdb.IOException) and "memory_limit" in str(error)
     return in_commit or isinstance(error, duckdb.OutOfMemoryException)
 
 

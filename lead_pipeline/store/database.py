@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from lead_pipeline.errors import StoreError, interruptible
-from lead_pipeline.store import sql
+from lead_pipeline.store import heft, sql
 from lead_pipeline.store.disk import sync
 from lead_pipeline.store.folder import DataFolder
 from lead_pipeline.store.lingering import Lingering
@@ -26,7 +26,9 @@ _lingering: dict[DataFolder, Lingering] = {}
 
 def scratch_database(spill_to: str = "") -> sql.Db:
     """An empty in-memory database that never downloads an extension."""
-    return duckdb.connect(config={**_OFFLINE, "memory_limit": "600MB", "temp_directory": spill_to})
+    return duckdb.connect(
+        config={**_OFFLINE, "memory_limit": f"{heft.USUAL_MEMORY_BYTES}B", "temp_directory": spill_to}
+    )
 
 
 @cache
@@ -97,6 +99,7 @@ def compact_store(folder: DataFolder) -> None:
         with _attached(folder), _cursor(folder) as db:
             if sql.one(db, f"SELECT count(*) = {done} FROM removals"):
                 return
+            heft.allow_memory(db)
             draft = _attach_draft(db, folder)
             try:
                 db.execute("COPY FROM DATABASE store TO draft; USE draft")
@@ -132,6 +135,8 @@ def _create(folder: DataFolder) -> None:
 @contextmanager
 def _holding(folder: DataFolder, lane: Lane) -> Iterator[None]:
     with fair(folder.locks, STORE_LOCK, lane), _attached(folder):
+        with _cursor(folder) as db:
+            heft.allow_memory(db)
         yield
 
 

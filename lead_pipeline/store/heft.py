@@ -6,9 +6,32 @@ from itertools import pairwise
 
 from lead_pipeline.store import sql
 
+_CELL_BYTES = 64  # what a cell takes besides its text, as it is copied with its header
+_HEAVY_BYTES = 2_000  # a stride alone keeps lighter rows within bounds
 _BATCH_BYTES = 64_000_000
-_REPEAT_BYTES = 1_000
+_REPEAT_BYTES = 1_000  # for each further submission of a lead that is not heavy
 ALWAYS_FEW_ENOUGH = 16
+
+USUAL_MEMORY_BYTES = 600_000_000
+# However small our batches are, DuckDB reads and rewrites this many rows at once, and holds several copies of them.
+_ENGINE_ROWS, _COPIES = 2_048, 6
+
+
+def note_heavy(db: sql.Db, submissions: str) -> None:
+    """Record the size of each heavy one in a relation of new submissions."""
+    size = f"list_sum([strlen(cell) FOR cell IN cells]) + {_CELL_BYTES} * len(cells)"
+    heavy = f"SELECT submission_no, {size} AS bytes FROM {submissions} WHERE bytes > {_HEAVY_BYTES}"
+    if sql.one(db, f"INSERT INTO heavy_submissions {heavy}"):
+        heaviest = f"SELECT sum(bytes) FROM (FROM heavy_submissions ORDER BY bytes DESC LIMIT {_ENGINE_ROWS})"
+        db.execute(f"UPDATE counters SET value = greatest(value, ({heaviest})) WHERE name = 'heaviest_rows'")
+        allow_memory(db)
+
+
+def allow_memory(db: sql.Db) -> None:
+    """Give DuckDB more than its usual memory, if the store has rows that it could not otherwise rewrite."""
+    heaviest = sql.one(db, "SELECT value FROM counters WHERE name = 'heaviest_rows'")
+    if _COPIES * heaviest > USUAL_MEMORY_BYTES:
+        db.execute(f"SET memory_limit = '{_COPIES * heaviest:d}B'")
 
 
 def cuts(db: sql.Db, chosen: str, *, are_leads: bool) -> list[int]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lead_pipeline.errors import StoreError
-from lead_pipeline.store import sql
+from lead_pipeline.store import heft, sql
 from lead_pipeline.store.lead_view import leads_where
 
 _HERE = Path(__file__).parent
@@ -29,4 +29,5 @@ def migrate(db: sql.Db) -> None:
     db.execute(f"CREATE OR REPLACE VIEW leads AS {leads_where()}")
     for path in sorted((_HERE / "views").glob("*.sql")):
         db.execute(path.read_text())
+    heft.allow_memory(db)
     db.commit()

@@ -74,6 +74,33 @@ def test_pages_cover_each_number_once_and_only_their_last_row_passes_the_limit(p
         assert len(page) <= 50 and sum([sizes[n] for n in page if n in sizes][:-1]) < 200
 
 
+def test_a_store_with_very_heavy_rows_is_allowed_more_memory_whenever_it_is_opened(pipeline, monkeypatch):
+    def limit():
+        return pipeline.column("SELECT parse_formatted_bytes(current_setting('memory_limit')) / 1e6")[0]
+
+    monkeypatch.setattr(heft, "_COPIES", 10_000)
+    pipeline.run(wide_file(pipeline, 20, 5))
+    assert limit() == pytest.approx(600, rel=0.01)
+
+    pipeline.run(wide_file(pipeline, 20, 60))
+    with pipeline.rt.transaction() as db:
+        db.execute("SET memory_limit = '600MB'")  # as in a new process
+    assert limit() == pytest.approx(pipeline.column("SELECT sum(bytes) FROM heavy_submissions")[0] / 100, rel=0.01)
+    assert limit() > 800
+
+
+def test_the_heavy_rows_of_an_older_store_are_found_when_it_is_upgraded(pipeline):
+    pipeline.run(wide_file(pipeline, 20, 5, "light.csv"), wide_file(pipeline, 30, 60))
+    known = "FROM heavy_submissions UNION ALL SELECT 0, value FROM counters WHERE name = 'heaviest_rows' ORDER BY 1"
+    assert len(before := pipeline.rows(known)) == 31
+    with pipeline.rt.transaction() as db:
+        db.execute(
+            """DROP TABLE heavy_submissions; ALTER TABLE people DROP packed_id;
+            DELETE FROM counters WHERE name = 'heaviest_rows'; DELETE FROM store_format WHERE version > 6"""
+        )
+    assert pipeline.rows(known) == before
+
+
 def test_a_batch_that_runs_out_of_memory_is_done_in_smaller_ones(pipeline, monkeypatch):
     rt = pipeline.rt.in_lane(BULK)
     for columns in (3, 4):

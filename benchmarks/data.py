@@ -62,10 +62,12 @@ def lead_rows(count, expected, seed=1):
         yield row
 
 
-def write_leads(path, count, *, seed=1, encoding="utf-8", delimiter=","):
-    expected = Expected()
+def write_leads(path, count, *, seed=1, encoding="utf-8", delimiter=",", properties=0):
+    """`properties` more columns, a quarter of them filled, make it an export of all that a CRM has."""
+    expected, pick = Expected(), random.Random(seed)
     with path.open("w", encoding=encoding, newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
-        writer.writerow(HEADER)
-        writer.writerows(lead_rows(count, expected, seed))
+        writer.writerow(HEADER + [f"Custom property {number}" for number in range(properties)])
+        values = _WORDS + [""] * 3 * len(_WORDS)
+        writer.writerows(row + pick.choices(values, k=properties) for row in lead_rows(count, expected, seed))
     return expected

@@ -3,6 +3,7 @@
 import csv
 import statistics
 import time
+from dataclasses import replace
 
 import xlsxwriter
 
@@ -44,7 +45,13 @@ def measure(bench):
     yield Figure("  against the bare pass", timed.seconds / floor, "x", at_most=40)
     yield Figure("  peak memory", timed.peak_mb, "MB", at_most=1000)
 
+    path, first = bench.file(large)
+    again = bench.timed_import(bench.loaded(large), path, replace(first, inserted=0, duplicates=large - first.rejected))
+    yield Figure("the same file again", again.seconds, "s")
+    yield Figure("  peak memory", again.peak_mb, "MB", at_most=1000)
+
     for name, sizes, make in (
+        ("300 columns", (small // 10, small), lambda rows: bench.file(rows, properties=280)),
         ("UTF-16", (small, large), lambda rows: bench.file(rows, encoding="utf-16", delimiter="\t")),
         ("semicolon CSV", (small, large), lambda rows: bench.file(rows, delimiter=";")),
         ("a workbook", (small // 10, small), lambda rows: workbook(bench, rows)),

@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -13,6 +14,13 @@ settings.load_profile("seeded")
 def _no_settings_from_outside(monkeypatch):
     for name in [name for name in os.environ if name.startswith(("LEAD_PIPELINE_", "DAGSTER_"))]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _not_across_midnight():
+    """Commands run on the real clock, and allowances and partitions go by the UTC day."""
+    if (left := -time.time() % 86_400) < 90:
+        time.sleep(left)
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ def assert_each_lead_is_in_the_sheet_once(pipeline, count):
 
 def test_kills_all_through_an_import_lose_and_double_nothing(pipeline):
     """Each run is killed soon after a few of its writes, so the kills spread over the steps on any machine."""
-    shutil.copy(pipeline.many_leads(ROWS), pipeline.data / "inbox")
-    luck, killed = random.Random(7), 0
+    shutil.copy(file := pipeline.many_leads(ROWS), pipeline.data / "inbox")
+    luck, killed, drops = random.Random(7), 0, 1
     store = pipeline.data / "leads.duckdb"
     while killed < 30:
         process = pipeline.start("run")
@@ -27,14 +27,18 @@ def test_kills_all_through_an_import_lose_and_double_nothing(pipeline):
         time.sleep(luck.random() / 10)
         process.kill()
         process.communicate()
-        if process.returncode == 0:
+        if process.returncode != 0:
+            killed += 1
+        elif killed >= 10:
             break
-        killed += 1
+        else:  # this machine is quick
+            shutil.copy(file, pipeline.data / "inbox")
+            drops += 1
+            assert drops <= 5, f"the imports finished after only {killed} kills"
 
-    assert killed >= 10, f"the import finished after only {killed} kills"
     assert pipeline.command("run").returncode == 0
     assert_each_lead_is_in_the_sheet_once(pipeline, ROWS)
-    assert pipeline.column("SELECT count(*) FROM submissions") == [ROWS]
+    assert pipeline.column("SELECT count(*) FROM submissions") == [ROWS * drops]
 
 
 def test_two_runs_at_once_each_report_their_own_file(pipeline):

@@ -104,6 +104,7 @@ def compact_store(folder: DataFolder) -> None:
             try:
                 db.execute("COPY FROM DATABASE store TO draft; USE draft")
                 db.execute("UPDATE counters SET value = (SELECT count(*) FROM removals) WHERE name LIKE 'removals_at%'")
+                heft.forget_removed(db)
             finally:
                 db.execute("USE store; DETACH draft")
         draft.replace(folder.store)

@@ -15,6 +15,7 @@ ALWAYS_FEW_ENOUGH = 16
 USUAL_MEMORY_BYTES = 600_000_000
 # However small our batches are, DuckDB reads and rewrites this many rows at once, and holds several copies of them.
 _ENGINE_ROWS, _COPIES = 2_048, 6
+_HEAVIEST = f"(SELECT coalesce(sum(bytes), 0) FROM (FROM heavy_submissions ORDER BY bytes DESC LIMIT {_ENGINE_ROWS}))"
 
 
 def note_heavy(db: sql.Db, submissions: str) -> None:
@@ -22,9 +23,13 @@ def note_heavy(db: sql.Db, submissions: str) -> None:
     size = f"list_sum([strlen(cell) FOR cell IN cells]) + {_CELL_BYTES} * len(cells)"
     heavy = f"SELECT submission_no, {size} AS bytes FROM {submissions} WHERE bytes > {_HEAVY_BYTES}"
     if sql.one(db, f"INSERT INTO heavy_submissions {heavy}"):
-        heaviest = f"SELECT sum(bytes) FROM (FROM heavy_submissions ORDER BY bytes DESC LIMIT {_ENGINE_ROWS})"
-        db.execute(f"UPDATE counters SET value = greatest(value, ({heaviest})) WHERE name = 'heaviest_rows'")
+        db.execute(f"UPDATE counters SET value = greatest(value, {_HEAVIEST}) WHERE name = 'heaviest_rows'")
         allow_memory(db)
+
+
+def forget_removed(db: sql.Db) -> None:
+    """For a fresh copy of the store, where removed rows no longer take up room."""
+    db.execute(f"UPDATE counters SET value = {_HEAVIEST} WHERE name = 'heaviest_rows'")
 
 
 def allow_memory(db: sql.Db) -> None:

@@ -79,7 +79,7 @@ def test_a_store_with_very_heavy_rows_is_allowed_more_memory_whenever_it_is_open
         return pipeline.column("SELECT parse_formatted_bytes(current_setting('memory_limit')) / 1e6")[0]
 
     monkeypatch.setattr(heft, "_COPIES", 10_000)
-    pipeline.run(wide_file(pipeline, 20, 5))
+    pipeline.run(wide_file(pipeline, 20, 5, "light.csv"))
     assert limit() == pytest.approx(600, rel=0.01)
 
     pipeline.run(wide_file(pipeline, 20, 60))
@@ -88,6 +88,9 @@ def test_a_store_with_very_heavy_rows_is_allowed_more_memory_whenever_it_is_open
     assert limit() == pytest.approx(pipeline.column("SELECT sum(bytes) FROM heavy_submissions")[0] / 100, rel=0.01)
     assert limit() > 800
 
+    assert [pipeline.command(*line).returncode for line in (["withdraw", "wide.csv"], ["backup"])] == [0, 0]
+    assert pipeline.column("SELECT value FROM counters WHERE name = 'heaviest_rows'") == [0]
+
 
 def test_the_heavy_rows_of_an_older_store_are_found_when_it_is_upgraded(pipeline):
     pipeline.run(wide_file(pipeline, 20, 5, "light.csv"), wide_file(pipeline, 30, 60))
@@ -95,8 +98,8 @@ def test_the_heavy_rows_of_an_older_store_are_found_when_it_is_upgraded(pipeline
     assert len(before := pipeline.rows(known)) == 31
     with pipeline.rt.transaction() as db:
         db.execute(
-            """DROP TABLE heavy_submissions; ALTER TABLE people DROP packed_id;
-            DELETE FROM counters WHERE name = 'heaviest_rows'; DELETE FROM store_format WHERE version > 6"""
+            """DROP TABLE heavy_submissions; DELETE FROM counters WHERE name = 'heaviest_rows';
+            DELETE FROM store_format WHERE version > 7"""
         )
     assert pipeline.rows(known) == before
 

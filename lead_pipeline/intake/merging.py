@@ -25,14 +25,18 @@ def _merge(batch: Batch) -> dict[str, int]:
 
 
 def _leads_with_a_blank_to_fill(db: sql.Db, chosen: str) -> list[int]:
-    """Rewriting a lead is slow, and a list that is exported again adds nothing to most of its leads."""
+    """Rewriting a lead is slow, and a list that is exported again adds nothing to most of its leads.
+
+    A request can overtake a file, and fill a blank that the file's earlier row has first claim to.
+    """
     where = chosen.format("lead_no")
     fills = " OR ".join(f"p.{name} IS NULL AND a.{name} IS NOT NULL" for name in ANSWERS if name not in _READ_FROM)
     return sql.column(
         db,
-        f"""SELECT DISTINCT lead_no
+        f"""SELECT lead_no
         FROM (FROM answers WHERE {where}) a JOIN (FROM people WHERE {where}) p USING (lead_no)
-        WHERE {fills} OR NOT list_has_all(map_keys(p.extra), map_keys(a.extra))""",
+        GROUP BY lead_no HAVING bool_or({fills} OR NOT list_has_all(map_keys(p.extra), map_keys(a.extra)))
+            OR bool_or(p.is_merged AND a.channel = 'form') AND bool_or(a.channel = 'file')""",
     )
 
 

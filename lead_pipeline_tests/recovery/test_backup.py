@@ -129,3 +129,29 @@ def test_a_file_that_todays_settings_refuse_stops_the_restore_and_is_kept(pipeli
     pipeline.configure(fair)
     restore(folder, backup, pipeline.clock)
     assert len(pipeline.rows("FROM leads")) == 2 and broken.exists()
+
+
+def test_what_a_killed_restore_unpacked_goes_with_the_next(pipeline):
+    pipeline.run(SAMPLES / "clean.csv")
+    backup = take_backup(pipeline.rt)
+    shutil.unpack_archive(backup, pipeline.data / ".restorek1ll3d")
+
+    restore(pipeline.rt.folder, backup, pipeline.clock)
+    assert list(pipeline.data.glob(".restore*")) == []
+    pipeline.assert_reconciles()
+
+
+def test_a_post_that_overtook_a_file_gives_the_answers_that_a_restore_gives(pipeline):
+    pipeline.run(pipeline.file("Email,Company\nana@acme.example,Acme\n"))
+    backup, bulk = take_backup(pipeline.rt), pipeline.rt.in_lane(BULK)
+    pipeline.clock.advance(seconds=1)
+    queue_copy(bulk, pipeline.file("Email,Company,Job title\nana@acme.example,Acme,CEO\n"), "files")
+    take_files(bulk)
+    pipeline.clock.advance(seconds=1)
+    post(pipeline, "ana@acme.example", job_title="Intern")
+    pipeline.run()
+    assert pipeline.lead("ana@acme.example")["job_title"] == "CEO"
+
+    restore(pipeline.rt.folder, backup, pipeline.clock)
+    pipeline.run()
+    assert pipeline.lead("ana@acme.example")["job_title"] == "CEO"

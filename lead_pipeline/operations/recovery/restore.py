@@ -39,6 +39,8 @@ def restore(folder: DataFolder, backup: Path, clock: Clock, progress: Progress =
     folder.make_private()
     with ExitStack() as stack:
         stack.enter_context(exclusive(folder.in_use))
+        for abandoned in folder.root.glob(".restore*/"):  # by a kill, with people's data in it
+            shutil.rmtree(abandoned)
         staging = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder.root, prefix=".restore")))
         manifest = _unpack(backup, staging)
         safety_copy = _keep_current_store(folder, clock)

@@ -3,8 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from lead_pipeline.store import sql
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _CELL_BYTES = 64  # what a cell takes besides its text, as it is copied with its header
 _HEAVY_BYTES = 2_000  # a stride alone keeps lighter rows within bounds
@@ -18,11 +22,15 @@ _ENGINE_ROWS, _COPIES = 2_048, 6
 _HEAVIEST = f"(SELECT coalesce(sum(bytes), 0) FROM (FROM heavy_submissions ORDER BY bytes DESC LIMIT {_ENGINE_ROWS}))"
 
 
-def note_heavy(db: sql.Db, submissions: str) -> None:
-    """Record the size of each heavy one in a relation of new submissions."""
-    size = f"list_sum([strlen(cell) FOR cell IN cells]) + {_CELL_BYTES} * len(cells)"
-    heavy = f"SELECT submission_no, {size} AS bytes FROM {submissions} WHERE bytes > {_HEAVY_BYTES}"
-    if sql.one(db, f"INSERT INTO heavy_submissions {heavy}"):
+def note_heavy(db: sql.Db, submissions: "pa.Table") -> None:
+    """Record the size of each heavy one in a table of new submissions."""
+    import pyarrow.compute as pc
+
+    cells = submissions["cells"]
+    sizes = pc.add(pc.binary_length(pc.binary_join(cells, "")), pc.multiply(pc.list_value_length(cells), _CELL_BYTES))
+    if pc.any(is_heavy := pc.greater(sizes, _HEAVY_BYTES)).as_py():
+        db.register("heavy", submissions.select(["submission_no"]).append_column("bytes", sizes).filter(is_heavy))
+        db.execute("INSERT INTO heavy_submissions FROM heavy")
         db.execute(f"UPDATE counters SET value = greatest(value, {_HEAVIEST}) WHERE name = 'heaviest_rows'")
         allow_memory(db)
 

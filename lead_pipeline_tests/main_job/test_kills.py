@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+import signal
 import time
 
 from lead_pipeline_tests.pipeline import SAMPLES, family_of, processes, wait_until
@@ -27,6 +28,7 @@ def test_kills_all_through_an_import_lose_and_double_nothing(pipeline):
         time.sleep(luck.random() / 10)
         process.kill()
         process.communicate()
+        assert process.returncode in (0, -signal.SIGKILL)
         if process.returncode != 0:
             killed += 1
         elif killed >= 10:

@@ -1,5 +1,6 @@
 """Keeping a batch within memory when its rows are very wide or long, or its leads have many submissions."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
@@ -47,7 +48,7 @@ def allow_memory(db: sql.Db) -> None:
         db.execute(f"SET memory_limit = '{_COPIES * heaviest:d}B'")
 
 
-def cuts(db: sql.Db, chosen: str, *, are_leads: bool) -> list[int]:
+def _cuts(db: sql.Db, chosen: str, *, are_leads: bool) -> list[int]:
     """Where the chosen submissions or leads must be cut into batches: the number that begins each but the first."""
     sizes = f"SELECT submission_no AS number, bytes FROM heavy_submissions WHERE {chosen.format('submission_no')}"
     if are_leads:  # a lead has the number of its first submission
@@ -66,13 +67,13 @@ def cuts(db: sql.Db, chosen: str, *, are_leads: bool) -> list[int]:
 def those_that_fit(db: sql.Db, numbers: Sequence[int], *, are_leads: bool) -> Sequence[int]:
     """As many of these rising numbers as one batch can carry."""
     # The range is quicker to ask about than the numbers, and nearly always fits.
-    if len(numbers) <= ALWAYS_FEW_ENOUGH or not cuts(db, sql.between(numbers[0], numbers[-1]), are_leads=are_leads):
+    if len(numbers) <= ALWAYS_FEW_ENOUGH or not _cuts(db, sql.between(numbers[0], numbers[-1]), are_leads=are_leads):
         return numbers
-    found = cuts(db, sql.among(db, numbers, "weighed_numbers"), are_leads=are_leads)
+    found = _cuts(db, sql.among(db, numbers, "weighed_numbers"), are_leads=are_leads)
     return numbers[: bisect_left(numbers, found[0])] if found else numbers
 
 
-def pages(db: sql.Db, first: int, last: int, most: int, *, are_leads: bool) -> list[str]:
+def pages(db: sql.Db, first: int, last: int, most: int = sys.maxsize, *, are_leads: bool) -> list[str]:
     """Conditions on `{0}` that cover these numbers in order, each for at most `most`, and fewer if heavy."""
-    starts = {*range(first, last + 1, most), *cuts(db, sql.between(first, last), are_leads=are_leads), last + 1}
+    starts = {*range(first, last + 1, most), *_cuts(db, sql.between(first, last), are_leads=are_leads), last + 1}
     return [sql.between(start, following - 1) for start, following in pairwise(sorted(starts))]

@@ -34,7 +34,7 @@ def remove_submissions(db: sql.Db, rt: Runtime, numbers: Sequence[int], cause: s
     db.execute(f"DELETE FROM outbox WHERE kind = 'parked' AND lead_no IS NULL AND {parked_item}")
 
     if staying:
-        for page in heft.pages(db, min(staying), max(staying), max(staying), are_leads=True):
+        for page in heft.pages(db, min(staying), max(staying), are_leads=True):
             rebuild_people(db, f"({page} AND {stay})")
         db.execute(
             f"""UPDATE verdicts SET state = 'QUALIFIED' WHERE state = 'DUPLICATE' AND submission_no IN (

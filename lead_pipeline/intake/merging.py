@@ -59,7 +59,7 @@ def rebuild_people(db: sql.Db, chosen: str) -> None:
         f"arg_min_null({name}, if({_READ_FROM.get(name, name)} IS NULL, NULL, turn)) AS {name}"
         for name in ("lead_id", "intake", "channel", *ANSWERS)
     )
-    # Cell by cell, because DuckDB is three times slower at joining whole maps.
+    # Cell by cell, because DuckDB takes over twice as long to join whole maps.
     db.execute(
         f"""DELETE FROM people WHERE {where};
         INSERT INTO people BY NAME
